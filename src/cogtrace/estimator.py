@@ -71,6 +71,7 @@ class CognitiveTracer(BaseEstimator):
 
     Attributes:
         skills_: item, skill, weight, confidence, combine: a row for each non-zero of Q.
+        topics_: item, topic, confidence: the parts of the course, with a row an item.
         items_: item, answers, mean_outcome, difficulty, discrimination, flag; with `dina`, guess and slip.
         parameters_: skill, items, answers, prior, learn, forget, guess, slip.
         grouped_skills_: Where items are learned one by one, the best map that does group them; else None.
@@ -221,6 +222,7 @@ class CognitiveTracer(BaseEstimator):
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted, self._said = fitted, frozenset[str]()
         self.skills_ = tables.skills_table(fitted)
+        self.topics_ = tables.topics_table(fitted)
         self.items_ = tables.items_table(fitted)
         self.parameters_ = tables.parameters_table(fitted)
         self.grouped_skills_ = tables.grouped_table(fitted)

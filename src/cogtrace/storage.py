@@ -22,12 +22,12 @@ from cogtrace.model.outcomes import Scale
 from cogtrace.model.parameters import Parameters
 from cogtrace.model.skillmap import SkillMap
 from cogtrace.results import changes
-from cogtrace.results.fitted import Fitted
+from cogtrace.results.fitted import ONE_TOPIC, Fitted
 from cogtrace.results.item_checks import FLAG, FLAGS
 from cogtrace.tracing.blend import MOST_MEMBERS
 from cogtrace.tracing.predictor import Predictor
 
-FORMAT, VERSION = "cogtrace model", 2
+FORMAT, VERSION = "cogtrace model", 3
 MOST_BYTES = 1 << 30  # unpacked; a blend over a million items takes about a third of this
 _MANIFEST = "manifest.json"
 _INTEGERS, _FLOATS = "<i8", "<f8"
@@ -50,7 +50,7 @@ def save(fitted: Fitted, path: str | PathLike[str]) -> None:
         name: getattr(fitted, name)
         for name in ("confidence", "drawn", "item_answers", "item_means", "samples", "grouped", "checks", "sketch")
     }
-    arrays["blend"] = weights
+    arrays |= {"blend": weights, "topic": fitted.topic, "topic_confidence": fitted.topic_confidence}
     if norms is not None:
         arrays |= {"usual/outcome": norms.outcome, "usual/gaps": norms.gaps if norms.timed else None}
         arrays |= {f"links/{name}": array for name, array in links._asdict().items()}
@@ -86,6 +86,7 @@ def save(fitted: Fitted, path: str | PathLike[str]) -> None:
         "texts": None if fitted.texts is None else fitted.texts.to_list(),
         "reading": None if fitted.habit is None else fitted.habit.to_json(),
         "changes": None if fitted.changes is None else fitted.changes.rows(),
+        "topics": fitted.topic_names.to_list(),
     }
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         # A ZipInfo of our own has no time stamp, so the same model is always the same bytes.
@@ -253,6 +254,11 @@ def _read(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Fitted:
     sketch = _array(archive, "sketch", -1) if "sketch" in stored else None
     _check(sketch is None or (len(sketch) and overlap.MOST_SUMS % len(sketch) == 0))
     changed = manifest.get("changes")
+    topic_names = _names(manifest.get("topics", [ONE_TOPIC]), "topic")
+    topic, topic_confidence = np.zeros(len(items), np.int64), np.ones(len(items))
+    if "topics" in manifest:
+        topic = _array(archive, "topic", len(items), below=len(topic_names))
+        topic_confidence = _array(archive, "topic_confidence", len(items))
     return Fitted(
         items=items,
         skills=skills,
@@ -270,6 +276,9 @@ def _read(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Fitted:
         text_column=None if manifest.get("text_column") is None else str(manifest["text_column"]),
         texts=texts,
         summary=manifest["summary"],
+        topic=topic,
+        topic_names=topic_names,
+        topic_confidence=topic_confidence,
         habit=None if manifest.get("reading") is None else Habit.from_json(manifest["reading"]),
         checks=checks,
         sketch=sketch,

@@ -26,6 +26,7 @@ from cogtrace.results.prediction import Aligned
 
 FILES = {
     "report.html": "open this first: the result, for a person",
+    "topics.csv": "the parts of the course",
     "skills.csv": "which items share a skill",
     "grouped_skills.csv": "the best map that does group items",
     "changes.csv": "what differs from the earlier model",
@@ -51,6 +52,7 @@ def fit_and_write(model: CognitiveTracer, whole: Log | Divided, folder: Path, hi
     with results_folder(folder, FILES, inputs) as stage, compile_notice(model.quiet):
         model.fit(whole)
         tables = {
+            "topics.csv": model.topics_,
             "skills.csv": model.skills_,
             "grouped_skills.csv": model.grouped_skills_,
             "parameters.csv": model.parameters_,

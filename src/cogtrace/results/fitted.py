@@ -24,6 +24,7 @@ from cogtrace.results.summary import summarise
 from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, out_of_reach
 from cogtrace.tracing.predictor import Predictor
 
+ONE_TOPIC = "all items"
 _NAMED = 5  # skills in a warning
 _UNREACHABLE = "Hardly anyone can reach the mastery level"
 
@@ -48,6 +49,9 @@ class Fitted:
     text_column: str | None
     texts: pl.Series | None  # (items,): their wording
     summary: dict[str, Any]
+    topic: Ints  # (items,)
+    topic_names: pl.Series
+    topic_confidence: Floats  # (items,)
     habit: Habit | None = None  # how its log was read
     checks: Floats | None = None  # see check_items; items past the last, and those of older files, have none
     sketch: Floats | None = None  # see fitting/overlap.py; files of format 1 have none
@@ -118,6 +122,9 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
         text_column=given.text_column,
         texts=None if given.texts is None else given.texts[: q.items],
         summary=summary,
+        topic=np.zeros(q.items, np.int64),
+        topic_names=pl.Series("topic", [ONE_TOPIC]),
+        topic_confidence=np.ones(q.items),
         checks=checks,
         sketch=found.sketch,
     )
@@ -186,6 +193,8 @@ def _with_unanswered(fitted: Fitted, given: Given) -> Fitted:
         drawn=np.concatenate([fitted.drawn, nothing[owner]]),
         item_answers=np.concatenate([fitted.item_answers, nothing]),
         item_means=np.concatenate([fitted.item_means, nothing]),
+        topic=np.concatenate([fitted.topic, nothing]),
+        topic_confidence=np.concatenate([fitted.topic_confidence, nothing + 1]),
         labels=given.hints.of_items(kept).labels,
         texts=None if given.texts is None else given.texts.gather(kept),
     )

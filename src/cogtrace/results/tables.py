@@ -23,6 +23,15 @@ def skills_table(fitted: Fitted) -> pl.DataFrame:
     return _with_combine(pl.DataFrame(columns), fitted).sort("skill", "item")
 
 
+def topics_table(fitted: Fitted) -> pl.DataFrame:
+    columns = {
+        "item": fitted.items,
+        "topic": fitted.topic_names.gather(fitted.topic),
+        "confidence": fitted.topic_confidence,
+    }
+    return pl.DataFrame(columns).sort("topic", "item")
+
+
 def _with_combine(table: pl.DataFrame, fitted: Fitted) -> pl.DataFrame:
     """On the rows of items with several skills, so that the table keeps its meaning when read as labels."""
     way = pl.lit(fitted.reported.q.combine, pl.String)
