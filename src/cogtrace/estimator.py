@@ -68,6 +68,7 @@ class CognitiveTracer(BaseEstimator):
             skills.csv or unequal weights say, or whichever does better on held-out students.
         dina: Fit the DINA model to a test taken at one sitting, with `labels` as its Q-matrix.
         afresh: Search anew, and take from `from_model` only the names of skills that persist.
+        encoder: A sentence encoder for `item_text`: a folder, or the name of an ONNX model on the Hugging Face hub.
 
     Attributes:
         skills_: item, skill, weight, confidence, combine: a row for each non-zero of Q.
@@ -106,6 +107,7 @@ class CognitiveTracer(BaseEstimator):
         combine: Literal["all", "mixture"] | None = None,
         dina: bool = False,
         afresh: bool = False,
+        encoder: str | PathLike[str] | None = None,
     ) -> None:
         self.skills = skills
         self.labels = labels
@@ -131,6 +133,7 @@ class CognitiveTracer(BaseEstimator):
         self.combine = combine
         self.dina = dina
         self.afresh = afresh
+        self.encoder = encoder
 
     def fit(self, log: Any, y: None = None, *, reading: Mapping[str, Any] | None = None) -> Self:
         """Find the skills and their parameters. `y` is there for scikit-learn; outcomes come from the log.

@@ -42,7 +42,7 @@ def test_a_term(start, tmp_path, monkeypatch, capsys):
     assert (receipts, [*everyone["students"]]) == ([{"stored": 1, "repeated": 0}] * 2, ["s1", "s2"])
     assert (new["skills"], new["items"]) == (old["skills"], old["items"] + 1)
     assert pl.read_csv("refitted/changes.csv")["change", "item", "skill"].rows() == [
-        ("new item", "Find 35% of 80", "skill 3")
+        ("new item", "Percentages: 35% of 80", "Percentages")
     ]
     assert "1 new item" in capsys.readouterr().out
     assert [*replies[-1]] == ["prediction"]

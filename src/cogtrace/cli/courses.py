@@ -15,12 +15,12 @@ from cogtrace.model.skillmap import one_hot
 
 FILES = ("log.csv", "true_skills.csv", "true_parameters.csv")
 _EXERCISES: dict[str, Callable[[int], str]] = {
-    "adding fractions": lambda n: f"Add 1/{n + 2} and 1/{n + 3}",
-    "multiplying decimals": lambda n: f"Multiply 0.{n % 7 + 2} by {n + 1}.5",
-    "percentages": lambda n: f"Find {5 * n + 10}% of {20 * (n % 4 + 2)}",
-    "linear equations": lambda n: f"Solve {n % 5 + 2}x + {n + 1} = {3 * (n % 5 + 2) + n + 1}",
-    "area of a circle": lambda n: f"Area of a circle of radius {n + 2}",
-    "negative numbers": lambda n: f"Subtract -{n % 6 + 2} from -{n + 3}",
+    "adding fractions": lambda n: f"Adding fractions: 1/{n + 2} + 1/{n + 3}",
+    "multiplying decimals": lambda n: f"Multiplying decimals: 0.{n % 7 + 2} x {n + 1}.5",
+    "percentages": lambda n: f"Percentages: {5 * n + 10}% of {20 * (n % 4 + 2)}",
+    "linear equations": lambda n: f"Linear equations: {n % 5 + 2}x + {n + 1} = {3 * (n % 5 + 2) + n + 1}",
+    "area of a circle": lambda n: f"Area of a circle: radius {n + 2}",
+    "negative numbers": lambda n: f"Negative numbers: -{n + 3} - (-{n % 6 + 2})",
 }
 
 

@@ -20,7 +20,10 @@ def demo(output: Folder = Path("cogtrace-demo"), seed: Seed = 0, threads: Thread
     course = courses.arithmetic_course(seed)
     courses.write(course, output)
     if not quiet:
-        typer.echo("This course and its students are simulated. cogtrace sees only who got which item right.")
+        typer.echo(
+            "This course and its students are simulated. cogtrace groups the items only by who got which right, "
+            "and then names each group by what its ids share."
+        )
     model = CognitiveTracer(seed=seed, threads=threads, quiet=quiet)
     log = read_log(output / "log.csv")
     fit_and_write(model, replace(log, reading=replace(log.reading, source=f"{log.reading.source} (simulated)")), output)

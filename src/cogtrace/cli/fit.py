@@ -79,6 +79,10 @@ def fit(
     ] = None,
     dina: Annotated[bool, _model("DINA, for a test taken at one sitting; needs --labels.", "--dina")] = False,
     afresh: Annotated[bool, _map("With --from, search anew and keep only the skills' names.", "--afresh")] = False,
+    encoder: Annotated[
+        str | None,
+        _map("A sentence encoder for --item-text, such as Xenova/all-MiniLM-L6-v2.", metavar="NAME_OR_FOLDER"),
+    ] = None,
 ) -> None:
     """Find the skills in a log, and write a report, the map, the parameters, mastery and the model."""
     from cogtrace.cli.results import fit_and_write
@@ -108,6 +112,7 @@ def fit(
         combine=combine,
         dina=dina,
         afresh=afresh,
+        encoder=encoder,
     )
     if mastery_level is None and from_model is not None:
         mastery_level = load(from_model).mastery_level

@@ -1,7 +1,6 @@
 """Labels and item text, as sparse rows for the log's items and for any others that they mention."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,16 +8,15 @@ import polars as pl
 from scipy import sparse
 
 from cogtrace.discovery.graphs import Features
-from cogtrace.discovery.hints import Hints, mostly_rare
+from cogtrace.discovery.hints import Hints
 from cogtrace.errors import InputError
+from cogtrace.fitting.encoder import encoder_features
+from cogtrace.fitting.text import word_features
 from cogtrace.logs import Log, read_item_text, read_labels
 from cogtrace.logs.files.headers import matches
 from cogtrace.logs.labels.skills import Labels
 from cogtrace.logs.layouts.plain import TEXT_NAMES
 from cogtrace.model.arrays import Floats, Ints
-
-# Chinese and Japanese have no spaces, so each of their characters counts as a word; `_` parts words in ids.
-_WORD = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+|[+*/^=<>%×÷]"  # noqa: RUF001
 
 Read = TypeVar("Read")
 
@@ -31,7 +29,6 @@ class Given(NamedTuple):
     warnings: list[str]
     text_column: str | None = None
     texts: pl.Series | None = None  # (items,)
-    vocabulary: Sequence[str] = ()
     combine: str | None = None  # what the labels themselves say
 
 
@@ -70,13 +67,13 @@ def if_present(column: str | None, read: Callable[[str, Log], Read], log: Log) -
         return None
 
 
-def read_given(log: Log, labels: Any, item_text: Any) -> Given:
+def read_given(log: Log, labels: Any, item_text: Any, encoder: Any = None) -> Given:
     found = None if labels is None else read_labels(labels, log)
     if found and not found.table["item"].is_in(log.items.implode()).any():
         raise InputError(f"None of the items in {log.reading.source} has a label. Check --labels.")
     texts = None if item_text is None else read_item_text(item_text, log)
     column = item_text if isinstance(item_text, str) and log.has_column(item_text) else None
-    return given_of(log.items, np.bincount(log.item), found, texts, column)
+    return given_of(log.items, np.bincount(log.item), found, texts, column, encoder)
 
 
 def given_of(
@@ -85,6 +82,7 @@ def given_of(
     found: Labels | None,
     texts: pl.DataFrame | None,
     text_column: str | None,
+    encoder: Any = None,
 ) -> Given:
     mentioned = [answered, *([found.table["item"]] if found else []), *([] if texts is None else [texts["item"]])]
     items = pl.concat([each.alias("item") for each in mentioned]).unique(maintain_order=True)
@@ -94,11 +92,14 @@ def given_of(
         hints = Hints(labels=label_features(found.table, items, names))
         given = Given(items, hints, found.column, names, list(found.warnings), combine=found.combine)
     if texts is not None:
-        wording = wording_of(items, texts)
-        words, vocabulary = word_features(wording, counts.astype(int))
-        given = given._replace(
-            hints=given.hints._replace(words=words), text_column=text_column, texts=wording, vocabulary=vocabulary
-        )
+        by_item = wording_of(items, texts)
+        if encoder is None:
+            words = word_features(by_item.to_list(), counts.astype(int))
+        else:
+            words = encoder_features(by_item.to_list(), encoder)
+        given = given._replace(hints=given.hints._replace(words=words), text_column=text_column, texts=by_item)
+    elif encoder is not None:
+        raise InputError("--encoder reads the items' text. Give that with --item-text.")
     return given
 
 
@@ -116,23 +117,3 @@ def text_columns(log: Log) -> list[str]:
 
 def wording_of(items: pl.Series, texts: pl.DataFrame) -> pl.Series:
     return items.replace_strict(texts["item"], texts["text"], default="", return_dtype=pl.String).fill_null("")
-
-
-def _terms(text: str) -> list[str]:
-    """Its words and signs, and its whole shape if it has numbers."""
-    shape, numbers = re.subn(r"\d+(?:[.,]\d+)*", "#", text.lower())
-    return re.findall(_WORD, shape) + [" ".join(shape.split())] * bool(numbers)
-
-
-def word_features(wording: pl.Series, item_answers: Ints) -> tuple[Features, list[str]]:
-    """Where items are rare, numbers are masked, so that the steps of generated problems fall into a few *shapes*."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    vectoriser = TfidfVectorizer(
-        sublinear_tf=True, **{"analyzer": _terms} if mostly_rare(item_answers) else {"token_pattern": _WORD}
-    )
-    try:
-        words = vectoriser.fit_transform(wording)
-    except ValueError as error:
-        raise InputError("The item text holds no words. Check --item-text.") from error
-    return sparse.csr_array(words), vectoriser.get_feature_names_out().tolist()

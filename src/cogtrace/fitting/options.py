@@ -42,6 +42,7 @@ class Options:
     combine: Literal["all", "mixture"] | None
     dina: bool
     afresh: bool
+    encoder: Any
 
     def __post_init__(self) -> None:
         require_whole("--skills", self.skills, 1, optional=True)

@@ -51,7 +51,7 @@ def fit_log(whole: Log | Divided, options: Options, workers: Workers, progress: 
     log = at_hand(whole)
     scale = scale_of(log, options)
     answers = answers_of(log, scale).canonical()
-    given = read_given(log, options.labels, options.item_text)
+    given = read_given(log, options.labels, options.item_text, options.encoder)
     check_size(options, answers, given)
     spec, hints = options.spec(scale, answers.shows_change), given.hints.of_items(np.arange(answers.items))
     answers = answers if spec.classic else answers.with_history(spec.gaussian)

@@ -19,7 +19,7 @@ from cogtrace.model.outcomes import Scale
 from cogtrace.model.parameters import Parameters
 from cogtrace.results.changes import changes_between, described
 from cogtrace.results.item_checks import FLAG, FLAGS, STUDENTS, check_items
-from cogtrace.results.names import Named, name_skills
+from cogtrace.results.names import Clues, Named, course_places, name_groups
 from cogtrace.results.summary import summarise
 from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, out_of_reach
 from cogtrace.tracing.predictor import Predictor
@@ -97,7 +97,7 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
     """`obstacle` is why the `earlier` model was not continued."""
     discovery, given, (counts, sums) = found.discovery, found.given, found.item_totals
     summary, q = summarise(found), found.predictor.reported.q
-    before = None if earlier is None else Named(earlier.items, earlier.skills, earlier.reported.q)
+    clues = Clues(given.items, given.texts, given.hints.labels, given.label_names, course_places(found.job.answers))
     checks = check_items(found.job.answers)
     if found.refit and earlier is not None and earlier.checks is not None:  # whichever rests on more students
         theirs = np.pad(earlier.checks, ((0, 0), (0, q.items - earlier.checks.shape[1])))
@@ -105,9 +105,7 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
     summary["warnings"] += _about_flags(checks, given.items)
     fitted = Fitted(
         items=given.items[: q.items],
-        skills=given.label_names
-        if discovery.by_label
-        else name_skills(q, given, before, found.refit and found.refit.names),
+        skills=given.label_names if discovery.by_label else _skill_names(found, clues, earlier),
         scale=found.scale,
         predictor=found.predictor,
         confidence=discovery.confidence,
@@ -132,6 +130,14 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
     if earlier is not None:
         fitted = _with_changes(fitted, earlier, found.refit, obstacle)
     return fitted.at_level(fitted.mastery_level)
+
+
+def _skill_names(found: Found, clues: Clues, earlier: Fitted | None) -> pl.Series:
+    q, kept = found.predictor.reported.q, None
+    before = None if earlier is None else Named(earlier.items, earlier.skills, earlier.reported.q.main_skills())
+    if found.refit:
+        kept = {skill: name for skill, name in enumerate(found.refit.names) if name is not None}
+    return name_groups(q.main_skills(), q.skills, "skill", clues, before, kept)
 
 
 def _with_changes(fitted: Fitted, earlier: Fitted, refit: Refit | None, obstacle: str | None) -> Fitted:

@@ -1,8 +1,8 @@
-"""Names for the skills that were found."""
+"""Names for groups of items, be they skills or topics."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
@@ -11,89 +11,140 @@ import polars as pl
 from scipy import sparse
 
 from cogtrace.discovery.graphs import Features, row_shares, strongest
-from cogtrace.fitting.hints import Given, codes
-from cogtrace.model.skillmap import SkillMap, one_hot
+from cogtrace.fitting.hints import codes
+from cogtrace.model.answers import Answers
+from cogtrace.model.arrays import Floats, Ints, owners, sums_by
+from cogtrace.model.skillmap import one_hot
+from cogtrace.results.phrases import MOST_PARTS, by_ids, by_phrases, by_shapes
 
-_MOST_PARTS = 3  # labels or words in one name
+_STAGES = ("early", "midway", "late")  # thirds of the course
+
+
+class Clues(NamedTuple):
+    """What names are made from. Each has a row an item; rows past those of the grouping are passed over."""
+
+    items: pl.Series  # ids
+    texts: pl.Series | None = None
+    labels: Features | None = None  # items by labels
+    label_names: pl.Series | None = None
+    places: Floats | None = None  # from `course_places`
 
 
 class Named(NamedTuple):
-    """A map with its ids."""
+    """An earlier grouping."""
 
     items: pl.Series
-    skills: pl.Series
-    q: SkillMap
+    names: pl.Series
+    group: Ints  # (items,)
 
 
-def name_skills(
-    q: SkillMap, given: Given, earlier: Named | None, kept: Sequence[str | None] | None = None
+def name_groups(
+    group: Ints,
+    groups: int,
+    noun: str,
+    clues: Clues,
+    earlier: Named | None = None,
+    kept: Mapping[int, str] | None = None,
 ) -> pl.Series:
-    """From the first that applies: the earlier model, labels, a lone item's id, words, shapes, or a number.
+    """Return a distinct name for each of the `groups`, given the group of each item.
 
-    Larger skills come first, both to a name that two of them want and in the numbering. A continued map says
-    itself which names are `kept`, by skill.
+    A name comes from the first of these that gives one: the `earlier` grouping, labels, a lone item's id, the text,
+    what the ids share, or the `noun` with a number and the group's place in the course. A caller that knows which
+    earlier names persist gives them as `kept`, by group. Of two groups that want one name, the larger has it.
     """
-    members = one_hot(q.main_skills(), q.skills).matrix()
-    hints, sizes = given.hints.of_items(np.arange(q.items)), members.sum(axis=0)
-    lone = {int(skill): given.items[item] for item, skill in enumerate(q.main_skills()) if sizes[skill] == 1}
-    wanted = (
-        ({} if hints.words is None else _by_words(members, hints.words, given.vocabulary, lambda term: "#" in term))
-        | ({} if hints.words is None else _by_words(members, hints.words, given.vocabulary, str.isalpha))
-        | lone
-        | ({} if hints.labels is None else _by_labels(members, hints.labels, given.label_names.to_list()))
-    )
-    names = {} if earlier is None else _persisting(members, given.items[: q.items], earlier)
+    members = one_hot(group, groups).matrix()
+    names = {} if earlier is None else _persisting(members, clues.items[: len(group)], earlier)
     if kept is not None:
-        names = {skill: name for skill, name in enumerate(kept) if name is not None}
-    # A name that has lapsed is not given to another skill, which would then be taken for the old one.
-    taken = set() if earlier is None else {*earlier.skills, *names.values()}
-    numbered = (f"skill {number:0{len(str(q.skills))}}" for number in count(1))
+        names = dict(kept)
+    wanted = {} if len(names) == groups else _wanted(group, members, clues)
+    order, stage = _course_order(group, groups, clues.places)
+    # A name that has lapsed is not given to another group, which would then be taken for the old one.
+    taken = {*names.values(), *(() if earlier is None else earlier.names)}
+    numbered = (f"{noun} {number:0{len(str(groups))}}" for number in count(1))
+    used_numbers = {name.partition(" (")[0] for name in taken}
+    for each in order:
+        if each not in names and each not in wanted:
+            wanted[each] = next(name for name in numbered if name not in used_numbers) + stage[each]
     repeats: Counter[str] = Counter()
-    for skill in np.argsort(-sizes, kind="stable").tolist():
-        while skill not in names:
+    for each in np.argsort(-members.sum(axis=0), kind="stable").tolist():
+        while each not in names:
             # Read back as a label, a name with ~~ in it would be several skills.
-            name = re.sub("~+", "~", wanted.get(skill) or next(numbered))
+            name = re.sub("~+", "~", wanted[each])
             repeats[name] += 1
-            name += f" ({repeats[name]})" if repeats[name] > 1 else ""
+            if repeats[name] > 1:
+                name += f" ({repeats[name]})"
             if name not in taken:
-                names[skill] = name
+                names[each] = name
                 taken.add(name)
-    return pl.Series("skill", [names[skill] for skill in range(q.skills)], pl.String)
+    return pl.Series(noun, [names[each] for each in range(groups)], pl.String)
 
 
-def _by_labels(members: Features, labels: Features, names: list[str]) -> dict[int, str]:
-    """The commonest labels, if a few of them cover most of the skill's labelled items."""
-    shares = row_shares(members.T @ labels)
-    found = {}
-    for skill, top in enumerate(strongest(shares, _MOST_PARTS)):
-        top = top[top >= 0]
-        covered = np.cumsum(shares[[skill]].toarray()[0, top])
+def course_places(answers: Answers) -> Floats | None:
+    """Return (items,): where in students' practice each item comes, from 0 to 1. One test attempt has no order."""
+    if answers.occasion is not None:
+        return None
+    student = owners(answers.offsets)
+    length = np.diff(answers.offsets)[student]
+    step = np.arange(len(answers)) - answers.offsets[student] + 0.5
+    # Weighted by length, since those who went through the whole course show its order best.
+    total = sums_by(answers.item, length.astype(float), answers.items)
+    return np.where(total > 0, sums_by(answers.item, step, answers.items) / total.clip(min=1), np.nan)
+
+
+def _wanted(group: Ints, members: Features, clues: Clues) -> dict[int, str]:
+    """Return the name that each group would have by itself. Each source here overrules those before it."""
+    ids, sizes = clues.items[: len(group)].to_list(), members.sum(axis=0)
+    main, partial = _by_labels(members, clues)
+    if len(sizes) == 1:  # all items: nothing in their text or ids sets them apart
+        return main
+    texts = None if clues.texts is None else clues.texts[: len(group)].to_list()
+    names = by_ids(ids, members) | partial
+    if texts is not None:
+        names |= by_shapes(texts, members) | by_phrases(texts, members)
+    names |= {each: name for name, each in zip(ids, group.tolist(), strict=True) if sizes[each] == 1}
+    return names | main
+
+
+def _by_labels(members: Features, clues: Clues) -> tuple[dict[int, str], dict[int, str]]:
+    """Return the commonest labels: of the groups in which they cover most labelled items, and of the others."""
+    main: dict[int, str] = {}
+    partial: dict[int, str] = {}
+    if clues.labels is None or clues.label_names is None:
+        return main, partial
+    shares, labels = row_shares(members.T @ clues.labels[: members.shape[0]]), clues.label_names.to_list()
+    for each, top in enumerate(strongest(shares, MOST_PARTS)):
+        top, own = top[top >= 0], shares[[each]]
+        covered = np.cumsum(own.toarray()[0, top])
+        name = " + ".join(labels[label] for label in top[: np.searchsorted(covered, 0.7) + 1])
         if len(top) and covered[-1] > 0.5:
-            found[skill] = " + ".join(names[label] for label in top[: np.searchsorted(covered, 0.7) + 1])
-    return found
+            main[each] = name
+        elif len(top) and members.shape[1] > 1:
+            partial[each] = f"{name} + {own.nnz - len(top)} more"
+    return main, partial
 
 
-def _by_words(
-    members: Features, words: Features, vocabulary: Sequence[str], kind: Callable[[str], bool]
-) -> dict[int, str]:
-    """Words or shapes that at least half of the skill's items have, and a much smaller share of the other items."""
-    present, sizes = (words > 0).astype(float), members.sum(axis=0)
-    counts = sparse.coo_array(members.T @ present)
-    inside = counts.data / sizes[counts.row]
-    outside = (present.sum(axis=0)[counts.col] - counts.data) / np.maximum(sizes.sum() - sizes[counts.row], 1)
-    telling = (inside >= 0.5) & (inside > 2 * outside) & np.array([kind(term) for term in vocabulary])[counts.col]
-    lead = sparse.csr_array(((inside - outside) * telling, (counts.row, counts.col)), shape=counts.shape)
-    tops = enumerate(strongest(lead, _MOST_PARTS))
-    return {skill: ", ".join(vocabulary[word] for word in top[top >= 0]) for skill, top in tops if top[0] >= 0}
+def _course_order(group: Ints, groups: int, places: Floats | None) -> tuple[list[int], list[str]]:
+    """Return the groups in the order of the course, and each one's stage; by size and blank if there is no order."""
+    sizes = np.bincount(group, minlength=groups)
+    if places is not None:
+        placed = np.flatnonzero(~np.isnan(places[: len(group)]))
+        # A group that nobody has practised yet is still to come.
+        counts = np.bincount(group[placed], minlength=groups)
+        place = np.where(counts > 0, sums_by(group[placed], places[placed], groups) / counts.clip(min=1), 0.99)
+        third = (len(_STAGES) * place).astype(int)
+        if third.min() == 0 and third[counts > 0].max() == len(_STAGES) - 1:
+            return np.argsort(place, kind="stable").tolist(), [f" ({_STAGES[each]})" for each in third]
+    return np.argsort(-sizes, kind="stable").tolist(), [""] * groups
 
 
 def _persisting(members: Features, items: pl.Series, earlier: Named) -> dict[int, str]:
-    """A skill persists in the one that holds at least half of its items, if they are at least half of that one's.
+    """Return the earlier names that persist, by group.
 
-    Only items that both models know are counted.
+    A group persists in the one that holds at least half of its items, if they are at least half of that one's.
+    Only items that both groupings know are counted.
     """
     place = codes(items, earlier.items)
-    old = one_hot(earlier.q.main_skills(), len(earlier.skills)).matrix()[place[place >= 0]]
+    old = one_hot(earlier.group, len(earlier.names)).matrix()[place[place >= 0]]
     shared = sparse.coo_array(members[np.flatnonzero(place >= 0)].T @ old)
     larger = np.maximum(shared.sum(axis=1)[shared.row], shared.sum(axis=0)[shared.col])
     names: dict[int, str] = {}
@@ -101,6 +152,6 @@ def _persisting(members: Features, items: pl.Series, earlier: Named) -> dict[int
     for pair in np.flatnonzero(shared.data >= larger / 2):
         new, before = int(shared.row[pair]), int(shared.col[pair])
         if new not in names and before not in used:
-            names[new] = earlier.skills[before]
+            names[new] = earlier.names[before]
             used.add(before)
     return names

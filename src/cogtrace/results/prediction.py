@@ -12,8 +12,9 @@ from cogtrace.discovery.graphs import Features
 from cogtrace.discovery.hints import Hints
 from cogtrace.errors import InputError
 from cogtrace.fitting.arrays import answers_of
-from cogtrace.fitting.hints import codes, if_present, label_features, word_features, wording_of
+from cogtrace.fitting.hints import codes, if_present, label_features, wording_of
 from cogtrace.fitting.scales import describe_scale, doubts_about_scale, off_scale
+from cogtrace.fitting.text import word_features
 from cogtrace.logs import Log, read_item_text, read_labels
 from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import offsets_of, owners, positions
@@ -165,5 +166,5 @@ class Aligned:
         )
         if given is None or self._unseen.is_empty():
             return None, None
-        words = word_features(pl.concat([known, wording_of(self._unseen, given)]), self._fitted.item_answers)[0]
+        words = word_features(pl.concat([known, wording_of(self._unseen, given)]).to_list(), self._fitted.item_answers)
         return words[: len(known)], words[len(known) :]

@@ -97,7 +97,7 @@ def given_with(earlier: Earlier, log: Log, options: Options, answered: pl.Series
         texts = _overlaid(pl.DataFrame({"item": earlier.items, "text": earlier.texts}), texts)
     if options.keep_labels and labels is None:
         raise InputError("--keep-labels needs labels, and the earlier model has none. Name them with --labels.")
-    return given_of(answered, counts, labels, texts, column)
+    return given_of(answered, counts, labels, texts, column, options.encoder)
 
 
 def _overlaid(old: pl.DataFrame, new: pl.DataFrame | None) -> pl.DataFrame:
