@@ -12,8 +12,9 @@ from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import offsets_of
 from cogtrace.model.parameters import NEVER, Parameters, ability_grid
 from cogtrace.model.skillmap import from_entries, one_hot
+from cogtrace.model.terms import IS_FADING
 
-FORM_TERMS, TERMS = 9, 16
+FORM_TERMS, FITTED, TERMS = 7, 22, 25
 
 
 class Answer(NamedTuple):
@@ -23,36 +24,68 @@ class Answer(NamedTuple):
     terms: np.ndarray
 
 
-def terms(answers):
-    """(answers, TERMS), each row worked out afresh from the student's earlier sittings."""
+def clocks(answers):
+    """The days that each answer's student has spent in breaks of half an hour or more, up to that answer."""
+    found = np.zeros(len(answers))
+    if answers.time is None or not answers.norms.timed:
+        return found
+    for first, last in pairwise(answers.offsets):
+        for now in range(first, last):
+            known = answers.time[first : now + 1][~np.isnan(answers.time[first : now + 1])]
+            found[now] = sum(gap for gap in np.diff(known) if gap >= 1800) / 86400
+    return found
+
+
+def terms(answers, q=None):
+    """(answers, TERMS), each row worked out afresh from the student's earlier sittings. Those of skills need `q`."""
     norms, found = answers.norms, np.zeros((len(answers), TERMS))
     if norms is None:
         return found
-    share = ndtr(answers.outcome) if norms.gaussian else answers.outcome
-    surprise = share - norms.outcome[np.minimum(answers.item, len(norms.outcome) - 1)]
+    share, clock = ndtr(answers.outcome) if norms.gaussian else answers.outcome, clocks(answers)
+    surprise = share - norms.outcome[np.minimum(answers.item, len(norms.outcome) - 1) if norms.shared else -1]
     time = np.full(len(answers), np.nan) if answers.time is None else answers.time
     occasion = np.arange(len(answers)) if answers.occasion is None else answers.occasion
 
-    def log_gap(later, earlier, usual, longest=np.inf):
-        return np.nan_to_num(np.log1p(np.clip(time[later] - time[earlier], 0, longest)) - usual)
-
     def faded_mean(values, decay):
         return (1 - decay) * sum(decay**age * value for age, value in enumerate(reversed(values)))
+
+    def levelled(count):
+        return 2 - 2 / math.sqrt(1 + count)
+
+    def slept(days):
+        return days / (days + 0.25)
+
+    def of_item(now, same):
+        outcome, gap = share[same[-1]] - 0.5, math.log1p(sum(occasion[n] > occasion[same[-1]] for n in before)) / 4
+        plain = 1, levelled(share[same].sum()), levelled((1 - share[same]).sum()), outcome, gap, outcome * gap
+        waits, days = np.diff(clock[same], prepend=clock[same[0]]), clock[now] - clock[same[-1]]
+        held = sum(wait * share[same[place:]].prod() for place, wait in enumerate(waits))
+        spaced = levelled(slept(waits) @ share[same]), levelled(slept(waits) @ (1 - share[same]))
+        early = slept(days) / (1 + held), slept(days) * (1 - share[same].mean())
+        return *plain, *spaced, *early, math.log1p(days), math.log1p(days / (1 + held))
+
+    def of_skill(now, weights):
+        """Each wait between answers on the skill is halved by every right answer from its end on."""
+        own = [n for n in before if weights[answers.item[n]]]
+        if not own:
+            return np.zeros(3)
+        left = 1 - 0.5 * share[own] * (1 if q.conjunctive else weights[answers.item[own]])
+        days = sum(wait * left[place + 1 :].prod() for place, wait in enumerate(np.diff(clock[[*own, now]])))
+        held = clock[now] - clock[own[0]] - days
+        return np.array([slept(days), math.log1p(days), math.log1p(days / (1 + held))])
 
     for first, last in pairwise(answers.offsets):
         for now in range(first, last):
             before = [n for n in range(first, now) if occasion[n] != occasion[now]]
             surprises = [np.mean([surprise[m] for m in before if occasion[m] == occasion[n]]) for n in before]
             short, middling, long = (faded_mean(surprises, decay) for decay in (0.7, 0.9, 0.98))
-            latest, pause = (surprises[-1], log_gap(now, before[-1], norms.gaps[0]) / 4) if before else (0, 0)
-            pace = faded_mean([log_gap(n, n - 1, norms.gaps[1], 150) for n in before[1:]], 0.8)
-            novice = (1 + len(before)) ** -0.5
-            found[now, :FORM_TERMS] = short, middling, long, latest, pace, min(short, 0), novice, pause, pause * short
+            pace = faded_mean(np.nan_to_num(np.log1p(np.diff(time[before]).clip(0, 150)) - norms.work), 0.8)
+            latest, novice = surprises[-1] if before else 0, (1 + len(before)) ** -0.5
+            found[now, :FORM_TERMS] = short, middling, long, latest, min(short, 0), novice, pace
+            for weights in [] if q is None else q.matrix().toarray().T:
+                found[now, FORM_TERMS:10] += weights[answers.item[now]] * of_skill(now, weights)
             if same := [n for n in before if answers.item[n] == answers.item[now]]:
-                right, wrong = (2 - 2 / math.sqrt(1 + each.sum()) for each in (share[same], 1 - share[same]))
-                outcome, elapsed = share[same[-1]] - 0.5, log_gap(now, same[-1], norms.gaps[2]) / 4
-                gap = math.log1p(sum(occasion[n] > occasion[same[-1]] for n in before)) / 4
-                found[now, FORM_TERMS:] = 1, right, wrong, outcome, gap, outcome * gap, elapsed
+                found[now, 10:FITTED] = of_item(now, same)
     return found
 
 
@@ -124,10 +157,10 @@ def merged(found):
     return [(sum(weight for weight, each in found if each == states), states) for states in {end for _, end in found}]
 
 
-def students(answers):
+def students(answers, q=None):
     """Each one's history, with every answer a chance to learn."""
     rows = [
-        Answer(*each[:2], True, each[2]) for each in zip(answers.item, answers.outcome, terms(answers), strict=True)
+        Answer(*each[:2], True, each[2]) for each in zip(answers.item, answers.outcome, terms(answers, q), strict=True)
     ]
     return [rows[first:last] for first, last in pairwise(answers.offsets)]
 
@@ -198,7 +231,7 @@ def random_parameters(rng, items, skills, classic=False, mixed=False, gaussian=F
         typical_rates=rates.mean(axis=0),
         ability=ability_grid(classic),
         discrimination=1 + on * rng.uniform(-0.5, 0.5, items),
-        history=on * rng.normal(0, 0.3, TERMS),
+        history=on * np.where(IS_FADING, -rng.uniform(0, 0.3, TERMS), rng.normal(0, 0.3, TERMS)),
     )
 
 
@@ -214,5 +247,5 @@ def random_answers(rng, items, lengths, kind="binary"):
 
 def with_random_times(rng, answers):
     """Gaps from none at all to days. Each student's clock starts anew."""
-    gaps = np.exp(rng.normal(4, 3, len(answers))) * (rng.random(len(answers)) < 0.9)
+    gaps = np.exp(rng.normal(7, 3, len(answers))) * (rng.random(len(answers)) < 0.9)
     return replace(answers, time=np.concatenate([each.cumsum() for each in np.split(gaps, answers.offsets[1:-1])]))

@@ -95,7 +95,7 @@ IN_FORMAT_2 = [
     ("links/offsets", lambda data: data + data[-8:]),
     *[
         (name, change)
-        for name in ("blend", "usual/outcome", "usual/gaps", "maps/0/history", "maps/1/discrimination")
+        for name in ("blend", "usual/outcome", "maps/0/history", "maps/1/discrimination")
         for change in (cut_short, filled_with(np.nan), lambda data: b"", lambda data: data + data[:8])
     ],
 ]

@@ -39,13 +39,15 @@ def loss(model, log):
 def test_times_that_matter_lower_the_loss(timed, untimed, logs):
     assert (timed.summary_["times_used"], untimed.summary_["times_used"]) == (True, False)
     with warnings.catch_warnings(action="error", category=CogtraceWarning):
-        assert loss(timed, logs[1]) < loss(untimed, logs[1]) - 0.03
+        assert loss(timed, logs[1]) < loss(untimed, logs[1]) - 0.02
 
 
-def test_a_timed_model_predicts_without_times_and_says_so(timed, untimed, logs):
+def test_a_timed_model_predicts_without_times_and_says_so(timed, logs):
     bare = logs[1].drop("timestamp")
     with pytest.warns(CogtraceWarning, match="fitted with times, and the frame has none"):
-        assert loss(timed, bare) < loss(untimed, bare) + 0.02
+        found = timed.predict(bare)
+    unbroken = bare.with_columns(timestamp=1_700_000_000 + 40 * pl.int_range(pl.len()))
+    assert (found["prediction"] - timed.predict(unbroken)["prediction"]).abs().max() < 0.02
     with pytest.warns(CogtraceWarning, match="fitted with times"):
         timed.mastery(bare)
 

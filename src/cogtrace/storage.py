@@ -15,12 +15,13 @@ from cogtrace.errors import InputError
 from cogtrace.files import replacing
 from cogtrace.fitting import overlap
 from cogtrace.logs.habits import Habit
-from cogtrace.model import joint
+from cogtrace.model import joint, released
 from cogtrace.model.history import Links, Norms
 from cogtrace.model.lanes import WIDTH
 from cogtrace.model.outcomes import Scale
 from cogtrace.model.parameters import Parameters
 from cogtrace.model.skillmap import SkillMap
+from cogtrace.model.terms import TERMS
 from cogtrace.results import changes
 from cogtrace.results.fitted import ONE_TOPIC, Fitted
 from cogtrace.results.item_checks import FLAG, FLAGS
@@ -52,7 +53,7 @@ def save(fitted: Fitted, path: str | PathLike[str]) -> None:
     }
     arrays |= {"blend": weights, "topic": fitted.topic, "topic_confidence": fitted.topic_confidence}
     if norms is not None:
-        arrays |= {"usual/outcome": norms.outcome, "usual/gaps": norms.gaps if norms.timed else None}
+        arrays |= {"usual/outcome": norms.outcome, "usual/gaps": norms.released if len(norms.released) else None}
         arrays |= {f"links/{name}": array for name, array in links._asdict().items()}
     if fitted.labels is not None:
         labels = sparse.coo_array(fitted.labels)
@@ -82,6 +83,8 @@ def save(fitted: Fitted, path: str | PathLike[str]) -> None:
         ],
         "summary": fitted.summary,
         "repeats": None if norms is None else norms.repeats,
+        "work": norms.work if norms is not None and norms.timed else None,
+        "shared_items": norms is None or norms.shared,
         "text_column": fitted.text_column,
         "texts": None if fitted.texts is None else fitted.texts.to_list(),
         "reading": None if fitted.habit is None else fitted.habit.to_json(),
@@ -191,7 +194,7 @@ def _read_map(archive: zipfile.ZipFile, number: int, entry: dict[str, Any], item
         typical_rates=array("typical_rates", 3),
         ability=ability,
         discrimination=array("discrimination", items) if version > 1 else np.ones(items),
-        history=array("history", WIDTH) if version > 1 else np.zeros(WIDTH),
+        history=released.weights_of(array("history", -1)) if version > 1 else np.zeros(TERMS),
         exact=bool(entry["exact"]),
         drift=_chance(entry.get("drift", 0)),
         profiles=profiles,
@@ -210,10 +213,16 @@ def _read_predictor(archive: zipfile.ZipFile, manifest: dict[str, Any], items: i
     if "usual/outcome" not in stored:
         _check(not any(each.history.any() for each in maps))
         return Predictor(maps, weights, None)
-    gaps = _array(archive, "usual/gaps", 3) if "usual/gaps" in stored else np.full(3, np.nan)
     norms = Norms(
-        _array(archive, "usual/outcome", answered + 1), gaps, bool(maps[0].variance), _number(manifest["repeats"])
+        _array(archive, "usual/outcome", answered + 1),
+        math.nan if manifest.get("work") is None else _number(manifest["work"]),
+        bool(maps[0].variance),
+        _number(manifest["repeats"]),
+        bool(manifest.get("shared_items", True)),
     )
+    if "usual/gaps" in stored:
+        gaps = _array(archive, "usual/gaps", 3)
+        norms = norms._replace(work=float(gaps[1]), released=gaps)
     offsets = _array(archive, "links/offsets", -1, below=math.inf)
     _check(norms.repeats >= 0 and len(offsets) <= answered + 1 and offsets[0] == 0 and (np.diff(offsets) >= 0).all())
     linked = _array(archive, "links/item", offsets[-1], below=len(offsets) - 1)

@@ -95,7 +95,7 @@ def test_the_weights_of_the_terms_and_the_discriminations_are_recovered():
     truth = truth._replace(history=3 * truth.history, slope=np.zeros(2), rho=0.0, rates=np.full((1, 3), NEVER))
     # The terms stay those of the first outcomes, which makes this a regression with known covariates.
     drawn = replace(answers, outcome=(rng.random(len(answers)) < trace(truth, answers).prediction).astype(float))
-    drawn.__dict__["terms"] = answers.terms
+    drawn.__dict__["terms_under"] = answers.terms_under
     p = em.fit(Spec(), initial(Spec(), q, drawn), drawn).parameters
     assert np.abs(trace(p, drawn).prediction - trace(truth, answers).prediction).mean() < 0.015
     assert np.corrcoef(p.discrimination, truth.discrimination)[0, 1] > 0.9

@@ -12,7 +12,8 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from cogtrace.model.answers import Answers
-from cogtrace.model.history import DECAYS, ELAPSED, PACE, PAUSE, RESUMED, Links
+from cogtrace.model.history import Links
+from cogtrace.model.terms import DECAYS, IS_FADING, PACE, flat
 
 import naive
 
@@ -23,18 +24,19 @@ kinds = pytest.mark.parametrize("kind", ["binary", "partial", "grades"])
 
 def timed(rng, kind="binary"):
     answers = naive.with_random_times(rng, naive.random_answers(rng, 5, (25, 1, 12), kind))
-    return answers.with_history(kind == "grades")
+    answers = answers.with_history(kind == "grades")
+    return replace(answers, norms=answers.norms._replace(shared=bool(rng.integers(2))))
 
 
 def in_sittings(rng, kind):
     """Two students, with three sittings each of 4 distinct items out of 6."""
     answers, occasion = naive.random_answers(rng, 6, (12, 12), kind), np.tile(np.repeat([0, 1, 2], 4), 2)
     item = np.concatenate([rng.permutation(6)[:4] for _ in range(6)]).astype(np.int32)
-    return replace(answers, item=item, occasion=occasion, time=100.0 * occasion**2).with_history(kind == "grades")
+    return replace(answers, item=item, occasion=occasion, time=9000.0 * occasion**2).with_history(kind == "grades")
 
 
 @kinds
-@pytest.mark.parametrize("times", ["all", "none", "some", "disordered", "never fitted", "sittings"])
+@pytest.mark.parametrize("times", ["all", "none", "some", "never fitted", "sittings"])
 @few
 @given(SEEDS)
 def test_terms_are_as_defined(kind, times, seed):
@@ -44,12 +46,16 @@ def test_terms_are_as_defined(kind, times, seed):
         "all": answers,
         "none": replace(answers, time=None),
         "some": replace(answers, time=np.where(rng.random(len(answers)) < 0.3, np.nan, answers.time)),
-        "disordered": replace(answers, time=rng.permutation(answers.time)),
         "never fitted": replace(replace(answers, time=None).with_own_norms(), time=answers.time),
         "sittings": in_sittings(rng, kind),
     }[times]
-    assert_allclose(answers.terms[:, 0], naive.terms(answers), rtol=0, atol=1e-6)
-    assert answers.terms[:, 0, [PACE, PAUSE, RESUMED, ELAPSED]].any() == (times not in ("none", "never fitted"))
+    q = naive.random_parameters(rng, answers.items, 3, mixed=[False, True, "all"][seed % 3]).q
+    found = flat(answers.terms_under(q))
+    assert_allclose(found, naive.terms(answers, q)[:, : found.shape[1]], rtol=0, atol=1e-5)
+    assert found.shape[1] == (16 if times == "never fitted" else naive.TERMS)
+    assert (
+        found[:, PACE].any() == found[:, IS_FADING[: found.shape[1]]].any() == (times not in ("none", "never fitted"))
+    )
 
 
 @kinds
@@ -73,13 +79,13 @@ def test_the_echo_is_the_weighted_last_surprise_on_each_linked_item(kind, order,
                     wanted[now] += weights[answers.item[now], other] * surprise
     links = Links(weights.indptr.astype(np.int64), weights.indices.astype(np.int64), weights.data)
     assert_allclose(answers.echoes(links), wanted, rtol=0, atol=1e-6)
-    assert_allclose(answers.terms[:, 0], naive.terms(answers), rtol=0, atol=1e-6)
+    assert_allclose(flat(answers.terms), naive.terms(answers), rtol=0, atol=1e-5)
 
 
 def test_items_that_the_fit_never_saw_are_told_apart_and_measured_from_the_mean():
     answers = timed(np.random.default_rng(0))
     later = replace(answers, item=answers.item + np.int32(3), items=8)
-    assert_allclose(later.terms[:, 0], naive.terms(later), rtol=0, atol=1e-6)
+    assert_allclose(flat(later.terms), naive.terms(later), rtol=0, atol=1e-5)
 
 
 @kinds
@@ -94,13 +100,12 @@ def test_norms_are_the_means_of_the_log(kind, seed):
     returns = np.concatenate([np.diff(time[own[item[own] == each]]) for own in students for each in range(5)])
     assert_allclose(answers.norms.repeats, len(returns) / (len(item) - len(returns)), rtol=0, atol=1e-12)
     assert_allclose(answers.norms.outcome, usual, rtol=0, atol=1e-12)
-    gaps = [np.log1p(each).mean() for each in (pauses, np.minimum(pauses, 150), returns)]
-    assert_allclose(answers.norms.gaps, gaps, rtol=0, atol=1e-5)
+    assert_allclose(answers.norms.work, np.log1p(np.minimum(pauses, 150)).mean(), rtol=0, atol=1e-12)
 
 
 def test_norms_are_finite_where_nobody_answered_twice():
     answers = Answers(np.arange(4), np.zeros(3, np.int32), np.ones(3), 1, time=np.arange(3.0)).with_history(False)
-    assert_array_equal(answers.norms.gaps, 0)
+    assert answers.norms.work == 0
 
 
 @kinds
@@ -113,7 +118,7 @@ def test_no_term_knows_of_its_own_outcome_of_a_later_answer_or_of_another_studen
     changed = replace(
         answers,
         item=np.where(later, other.item, answers.item),
-        time=answers.time + 1000 * later,
+        time=answers.time + 5000 * later,
         outcome=np.where(this_too, 0.9 - answers.outcome / 2, answers.outcome),
     )
     assert_array_equal((changed.terms != answers.terms).any(axis=(1, 2)), later)

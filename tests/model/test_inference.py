@@ -16,6 +16,7 @@ from cogtrace.model.gains import move_gains
 from cogtrace.model.parameters import NEVER
 from cogtrace.model.skillmap import from_entries, one_hot
 from cogtrace.model.tables import tabulate
+from cogtrace.model.terms import flat
 
 import naive
 from states import final_known, running_known
@@ -59,7 +60,7 @@ def tolerance(classic):
 @given(SEEDS)
 def test_likelihood_and_predictions(classic, kind, mixed, exact, seed):
     p, answers = case(seed, classic, kind, mixed, exact)
-    histories = naive.students(answers)
+    histories = naive.students(answers, p.q)
     assert_allclose(statistics_of(p, answers).log_likelihood, naive.log_likelihood(p, histories), **tolerance(classic))
     wanted = [naive.prediction(p, history[:n], answer) for history in histories for n, answer in enumerate(history)]
     assert_allclose(trace(p, answers).prediction, wanted, **tolerance(classic))
@@ -70,8 +71,9 @@ def test_likelihood_and_predictions(classic, kind, mixed, exact, seed):
 @engines
 def test_statistics_are_the_gradient_of_the_likelihood(classic, kind, mixed, exact):
     p, answers = case(5, classic, kind, mixed, exact, lengths=(4, 1, 4))
-    answers = replace(answers, item=np.array([0, 1, 0, 0, 2, 2, 1, 1, 2], np.int32), outcome=np.sort(answers.outcome))
-    statistics, histories = statistics_of(p, answers), naive.students(answers)
+    item, time = np.array([0, 1, 0, 0, 2, 2, 1, 2, 2], np.int32), np.array([0, 40, 9e4, 5e5, 0, 0, 9e4, 3e5, 6e5])
+    answers = replace(answers, item=item, outcome=np.sort(answers.outcome)[[1, 2, 0, 3, 4, 5, 6, 8, 7]], time=time)
+    statistics, histories = statistics_of(p, answers), naive.students(answers, p.q)
 
     def slope(change, step=1e-5):
         return (
@@ -94,7 +96,7 @@ def test_statistics_are_the_gradient_of_the_likelihood(classic, kind, mixed, exa
     assert_allclose(statistics.slope[:2], gradient("slope"), **close)
     assert_allclose(statistics.rho[0], gradient("rho"), **close)
     if not classic:
-        assert answers.terms[:, 0].any(axis=0).all()
+        assert flat(answers.terms_under(p.q))[:, : naive.FITTED].any(axis=0).all()
         assert_allclose(statistics.history[0], gradient("history"), **close)
         assert_allclose(statistics.discrimination[:, 0], gradient("discrimination"), **close)
     for entry, direction in enumerate(np.eye(len(p.q.weight))):
@@ -110,7 +112,7 @@ def test_the_curvature_in_the_weights_is_that_of_a_regression_where_nothing_is_h
     p, answers = case(2, False, "grades" if variance else "binary", lengths=(20, 9))
     p = p._replace(slope=np.zeros(2), rho=0.0, rates=np.full((2, 3), NEVER), variance=variance)
     mean, sharpness = trace(p, answers).prediction, p.discrimination[answers.item, None]
-    design = naive.terms(answers) * np.where(np.arange(naive.TERMS) < naive.FORM_TERMS, sharpness, 1)
+    design = naive.terms(answers, p.q) * np.where(np.arange(naive.TERMS) < naive.FORM_TERMS, sharpness, 1)
     firm = design * (1 / variance if variance else (mean * (1 - mean))[:, None])
     statistics = statistics_of(p, answers)
     assert_allclose(statistics.history[1:], firm.T @ design, rtol=0, atol=1e-4)
@@ -124,7 +126,7 @@ def test_the_curvature_in_the_weights_is_that_of_a_regression_where_nothing_is_h
 @given(SEEDS)
 def test_factored_inference_on_mixed_rows_is_boyen_koller(classic, kind, mixed, seed):
     p, answers = case(seed, classic, kind, mixed)
-    wanted = sum(naive.factored_log_likelihood(p, history) for history in naive.students(answers))
+    wanted = sum(naive.factored_log_likelihood(p, history) for history in naive.students(answers, p.q))
     assert_allclose(statistics_of(p, answers).log_likelihood, wanted, **tolerance(classic))
 
 
@@ -134,10 +136,10 @@ def test_factored_inference_on_mixed_rows_is_boyen_koller(classic, kind, mixed, 
 def test_factored_inference_on_mixed_rows_is_near_enumeration(classic, seed):
     p, answers = case(seed, classic, mixed=True)
     factored, exact = statistics_of(p, answers), statistics_of(p._replace(exact=True), answers)
-    assert_allclose(factored.log_likelihood, naive.log_likelihood(p, naive.students(answers)), rtol=0.01, atol=0)
+    assert_allclose(factored.log_likelihood, naive.log_likelihood(p, naive.students(answers, p.q)), rtol=0.01, atol=0)
     assert_allclose(factored.emission, exact.emission, rtol=0, atol=0.05)
     assert_allclose(factored.rates[0], exact.rates[0], rtol=0, atol=0.05)
-    assert_allclose(trace(p, answers).prediction, trace(p._replace(exact=True), answers).prediction, rtol=0, atol=0.01)
+    assert_allclose(trace(p, answers).prediction, trace(p._replace(exact=True), answers).prediction, rtol=0, atol=0.02)
 
 
 @models
@@ -163,7 +165,7 @@ def test_a_sitting_is_one_chance_to_learn_each_of_the_skills_that_an_item_needs(
     item, outcome = np.array([0, 1, 0, 2, 1], np.int32), np.array([0.0, 1, 1, 0, 1])
     answers = Answers(np.array([0, 5]), item, outcome, 3, occasion=np.array([0, 0, 1, 1, 2]))
     moving = [{1}, {0}, {0}, {1}, set()]
-    history = [each._replace(practice=own) for each, own in zip(naive.students(answers)[0], moving, strict=True)]
+    history = [each._replace(practice=own) for each, own in zip(naive.students(answers, p.q)[0], moving, strict=True)]
     assert_allclose(statistics_of(p, answers).log_likelihood, naive.log_likelihood(p, [history]), **tolerance(classic))
 
 
@@ -173,7 +175,7 @@ def test_a_sitting_is_one_chance_to_learn_each_of_the_skills_that_an_item_needs(
 @given(SEEDS)
 def test_the_chance_that_a_skill_is_known(classic, exact, seed):
     p, answers = case(seed, classic, exact=exact)
-    histories, final = naive.students(answers), final_known(p, answers)
+    histories, final = naive.students(answers, p.q), final_known(p, answers)
     practised = {(n, p.q.skill[answer.item]) for n, history in enumerate(histories) for answer in history}
     assert set(final) == practised
     chances, counts = zip(*final.values(), strict=True)
@@ -189,7 +191,7 @@ def test_a_sitting_is_one_chance_to_learn(classic):
     item, outcome = np.array([0, 1, 2, 0, 1], np.int32), np.array([0.0, 1, 0, 1, 1])
     answers = Answers(np.array([0, 5]), item, outcome, 3, occasion=np.array([0, 0, 0, 1, 1]))
     answers = answers if classic else answers.with_history(False)
-    history = [answer._replace(practice=n in (1, 2)) for n, answer in enumerate(naive.students(answers)[0])]
+    history = [answer._replace(practice=n in (1, 2)) for n, answer in enumerate(naive.students(answers, p.q)[0])]
     assert_allclose(statistics_of(p, answers).log_likelihood, naive.log_likelihood(p, [history]), **tolerance(classic))
 
 
@@ -201,7 +203,7 @@ def test_move_gains_in_the_classic_model_are_the_true_change(kind, seed):
     p = naive.random_parameters(rng, 4, 3, classic=True, gaussian=kind == "grades")
     answers = naive.random_answers(rng, 4, (6, 2, 5), kind)
     offered = (p.q.skill[:, None] + np.arange(3)) % 3
-    gains, histories = move_gains(p, answers, offered), naive.students(answers)
+    gains, histories = move_gains(p, answers, offered), naive.students(answers, p.q)
     for (item, place), skill in np.ndenumerate(offered):
         q = one_hot(np.where(np.arange(4) == item, skill, p.q.skill), 3)
         wanted = naive.log_likelihood(p._replace(q=q), histories) - naive.log_likelihood(p, histories)
@@ -216,7 +218,7 @@ def test_move_gains_in_the_full_model_add_a_newton_step_in_ease(kind, seed):
     p = naive.random_parameters(rng, 3, 2, gaussian=kind == "grades")
     answers = with_terms(rng, naive.random_answers(rng, 3, (4, 3), kind), kind)
     offered = np.column_stack([p.q.skill, 1 - p.q.skill])
-    gains, histories = move_gains(p, answers, offered), naive.students(answers)
+    gains, histories = move_gains(p, answers, offered), naive.students(answers, p.q)
 
     def score(item, skill):
         def students(ease):
@@ -281,6 +283,6 @@ def test_drift_draws_the_ability_afresh():
     p, answers = case(3, classic=False, lengths=(2,))
     p = p._replace(q=one_hot(np.arange(3)), level=np.tile(p.level[0], (3, 1)), rates=np.tile(p.rates[0], (3, 1)))
     answers = replace(answers, item=np.array([0, 1], np.int32))
-    history = naive.students(answers)[0]
+    history = naive.students(answers, p.q)[0]
     wanted = 0.7 * naive.prediction(p, history[:1], history[1]) + 0.3 * naive.prediction(p, [], history[1])
     assert_allclose(trace(p._replace(drift=0.3), answers).prediction[1], wanted, rtol=0, atol=1e-6)

@@ -26,7 +26,7 @@ class Oracle:
 
     def __init__(self, p, answers, level):
         self.p, self.answers, self.level = p, answers, level
-        self.history, self.skills = naive.students(answers)[0], p.q.skill[answers.item]
+        self.history, self.skills = naive.students(answers, p.q)[0], p.q.skill[answers.item]
         self.marks = self.share(answers.outcome) if p.variance else answers.outcome
 
     def share(self, score):
@@ -45,9 +45,9 @@ class Oracle:
         a, weights = self.answers, self.p.history
         items, outcomes = np.append(a.item[:count], item), np.append(a.outcome[:count], 0)
         terms = naive.terms(replace(a, offsets=np.array([0, count + 1]), item=items, outcome=outcomes, time=None))[-1]
-        terms[13:15] = np.log(21) / 4 * terms[[9, 12]]
-        memory = min(a.norms.repeats, 1) * weights[9:15] @ terms[9:15]
-        return weights[[1, 2, 6]] @ terms[[1, 2, 6]], max(memory, 0)
+        terms[14:16] = np.log(21) / 4 * terms[[10, 13]]
+        memory = min(a.norms.repeats, 1) * weights[10:16] @ terms[10:16]
+        return weights[[1, 2, 5]] @ terms[[1, 2, 5]], max(memory, 0)
 
     def guessing_rate(self, count):
         return min((self.marks[:count].sum() + 1) / (count + 4), 0.5)
@@ -70,7 +70,7 @@ class Oracle:
         score, response = np.average(means, 0, often), 1.0
         if not p.variance:
             score, response = logit(score), np.average(means * (1 - means), 0, often) / (score * (1 - score))
-        gain = max(p.history[[0, 1, 2, 3, 5]] @ [0.3, 0.1, 0.02, 1, 0.15], 0)
+        gain = max(p.history[:5] @ [0.3, 0.1, 0.02, 1, 0.15], 0)
         doubt = gain * p.variance / np.sqrt(2 * np.pi) if p.variance else gain
         spread = np.sqrt(0.05**2 + np.gradient(score, axis=1) ** 2 / 12 + response**2 * doubt)
         if len(met):

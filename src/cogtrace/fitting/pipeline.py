@@ -56,7 +56,9 @@ def fit_log(whole: Log | Divided, options: Options, workers: Workers, progress: 
     spec, hints = options.spec(scale, answers.shows_change), given.hints.of_items(np.arange(answers.items))
     answers = answers if spec.classic else answers.with_history(spec.gaussian)
     combine, seed = options.combine or given.combine, int(options.seed)
-    job = Job(spec, answers, hints, options.skills, options.keep_labels, seed, workers, progress, combine)
+    job = Job(
+        spec.suited_to(answers), answers, hints, options.skills, options.keep_labels, seed, workers, progress, combine
+    )
     if options.dina:
         check_for_dina(whole, scale, given)
         found = dina.search(job)

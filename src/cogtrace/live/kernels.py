@@ -6,8 +6,8 @@ from numba.typed import List
 
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.compiling import kernel, step
-from cogtrace.model.filtering import State, begin, expected_outcome, observe
-from cogtrace.model.history import Links, echo_of, recall
+from cogtrace.model.filtering import State, begin, expected_outcome, observe, recall_skills, remember_skills
+from cogtrace.model.history import Links, clock_at, echo_of, recall, share_of
 from cogtrace.model.roll import Roll
 from cogtrace.model.steps import Answer, shift_of
 from cogtrace.tracing.mastery import Assessor, Learner, has_full_marks, take_note, write_standing
@@ -67,13 +67,16 @@ def take_in(
     _switch_to(learner, switched)
     full = has_full_marks(first.gauge, outcome)
     recall(first.norms, learner.past, item, time, first.terms, 0)
+    clock, share = clock_at(first.norms, learner.past, time), share_of(outcome, first.norms.gaussian)
     for number in range(len(followers) - 1, -1, -1):  # the first comes last, since it adds the answer to the past
         tables = followers[number].assessor.tables
+        recall_skills(tables, learner.state, like, clock, first.terms)
         answer = Answer(like, outcome, shift_of(tables, like, first.terms, 0), True)
         if number:
             observe(tables, learner.state, number, answer, first.slots)
         else:
             take_note(first, learner, answer, item, time, full, full)
+        remember_skills(tables, learner.state, like, clock, share)
 
 
 @kernel
@@ -86,6 +89,7 @@ def expect(
     for number, ((tables, _, norms, terms, _), links) in enumerate(followers):
         for each, item in enumerate(items):
             recall(norms, learner.past, item, time, terms, 0)
+            recall_skills(tables, learner.state, like[each], clock_at(norms, learner.past, time), terms)
             shift = shift_of(tables, like[each], terms, 0)
             means[number, each] = expected_outcome(tables, learner.state, number, like[each], shift)
             if not number:

@@ -18,6 +18,7 @@ from cogtrace.model.roll import Roll
 from cogtrace.model.skillmap import SkillMap
 from cogtrace.model.steps import Chains
 from cogtrace.model.tables import tabulate
+from cogtrace.model.terms import empty_terms
 from cogtrace.tracing.gauge import Gauge
 from cogtrace.tracing.mastery import COLUMNS, MARKS, Assessor, Learner
 from cogtrace.tracing.predictor import Predictor
@@ -43,7 +44,7 @@ class Student:
     def size(self) -> int:
         """In bytes, roughly."""
         state, past, marks = self.learner
-        arrays = state.chains.beliefs, state.depth, state.joints, past.items, marks
+        arrays = state.chains.beliefs, state.depth, state.joints, state.absences, past.items, marks
         return sum(array.nbytes for array in arrays) + _BYTES_A_NAME * len(self.unseen) + _BYTES_A_STUDENT
 
 
@@ -67,7 +68,7 @@ class States:
             for each, first in zip(maps, offsets_of(np.array([len(each.prior) for each in maps])), strict=False)
         ]
         norms = predictor.norms or without_norms(bool(predictor.reported.variance))
-        shared = self.gauge, norms, lane_array(1, 1, np.float32), empty_slots(maps)
+        shared = self.gauge, norms, empty_terms(1, norms.timed), empty_slots(maps)
         followers = [kernels.Follower(Assessor(tables, *shared), predictor.links) for tables in maps]
         self._newcomer, self._item_rows = empty_state(maps, 0), np.zeros(self.unseen + 1, np.int32)
         self._followers = kernels.no_followers(followers[0])
@@ -78,11 +79,10 @@ class States:
         self._current: Roll | None = None
 
     def new_student(self) -> Student:
-        ability, (roll, beliefs), depth, joints = self._newcomer
+        ability, (roll, beliefs), depth, joints, absences = self._newcomer
         chains = Chains(roll._replace(used=roll.used.copy()), beliefs)
-        return Student(
-            Learner(State(ability.copy(), chains, depth, joints.copy()), empty_past(0, 0), np.zeros((1, MARKS)))
-        )
+        state = State(ability.copy(), chains, depth, joints.copy(), absences)
+        return Student(Learner(state, empty_past(0, 0), np.zeros((1, MARKS))))
 
     def stand_in(self, skill: int) -> int:
         return self.unseen + 1 + skill
@@ -97,6 +97,7 @@ class States:
 
     def predict(self, student: Student, items: Ints, time: float, like: Ints | None = None) -> Floats:
         means = np.empty((len(self._predictor.maps) + 1, len(items)))
+        time = max(time, student.clock)  # which leaves a NaN as it is
         with self._lock:
             kernels.expect(self._followers, *self._turn(student), items, items if like is None else like, time, means)
         return self._predictor.combine(means[:-1], items, means[-1])
@@ -127,6 +128,7 @@ class States:
             more[: len(beliefs)] = beliefs
             chains = Chains(roll._replace(key=_grown(roll.key, needed)), more)
             state, marks = state._replace(chains=chains, depth=_grown(state.depth, needed)), _grown(marks, needed + 1)
+            state = state._replace(absences=_grown(state.absences, needed))
             student.renew(Learner(state, past, marks))
         if (needed := int(past.roll.used[0]) + 1) > len(past.items):
             past = Past(past.overall, _grown(past.items, needed), past.roll._replace(key=_grown(past.roll.key, needed)))

@@ -7,11 +7,11 @@ from scipy.special import expit
 
 from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, sums_by
-from cogtrace.model.lanes import WIDTH
 from cogtrace.model.parameters import Parameters, Spec, probability
 from cogtrace.model.priors import priors_of
 from cogtrace.model.skillmap import SkillMap
 from cogtrace.model.statistics import Statistics
+from cogtrace.model.terms import TERMS, flat
 
 # The share of a skill's answers that speak for its start, its learning and its forgetting. The start is left free,
 # since this log may take up its students in mid-course.
@@ -53,8 +53,9 @@ class Anchor:
         firm *= self._drawn[:, None] / 2
         whole, rate = float(firm.sum()), probability(centre.rates)
         by_skill = sums_by(q.skill, self._drawn, q.skills)
-        terms = present.terms[:: len(present) // 10_000 + 1, 0].astype(float).reshape(-1, WIDTH)
-        self._history = whole * (terms.T @ terms / max(len(terms), 1) + _UNSEEN_TERMS * np.eye(WIDTH))
+        terms = flat(present.terms_under(q)[:: len(present) // 10_000 + 1]).astype(float)
+        terms = np.pad(terms, ((0, 0), (0, TERMS - terms.shape[1])))
+        self._history = whole * (terms.T @ terms / max(len(terms), 1) + _UNSEEN_TERMS * np.eye(TERMS))
         self._firm = {
             "logits": firm,
             "slope": firm.sum(axis=0),

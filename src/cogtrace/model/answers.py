@@ -6,11 +6,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
-from cogtrace.model.arrays import Floats, Ints, offsets_of, owners, positions
-from cogtrace.model.history import NO_LINKS, Links, Norms, history_of, norms_of
-from cogtrace.model.lanes import lane_array
+from cogtrace.model.arrays import Flags, Floats, Ints, offsets_of, owners, positions
+from cogtrace.model.forgetting import BREAK, with_skill_fading
+from cogtrace.model.history import NO_LINKS, History, Links, Norms, history_of, norms_of
 from cogtrace.model.skillmap import SkillMap
+from cogtrace.model.terms import empty_terms
 
 # Each chunk has its own statistics for every item, which must stay cheap beside its answers.
 _LEAST_CHUNK = 1 << 16
@@ -25,7 +27,7 @@ class Chunk(NamedTuple):
     item: Ints
     outcome: Floats
     practice: Ints  # which of the item's chains move after the answer: bit 0 for all, or bit n + 1 for its nth
-    terms: Floats  # (answers, 1, terms) of history, or no rows
+    terms: Floats  # (answers, blocks, lanes) of history, or no rows
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Answers:
 
     offsets: Ints  # (students + 1,) int64
     item: Ints  # (answers,) int32
-    outcome: Floats  # (answers,) float64
+    outcome: Floats  # (answers,) float64; NaN only for the questions of `with_questions`
     items: int
     occasion: Ints | None = None  # a student's answers with an equal number were given at one sitting
     time: Floats | None = None  # seconds
@@ -57,7 +59,7 @@ class Answers:
 
     @cached_property
     def binary(self) -> bool:
-        return bool(((self.outcome == 0) | (self.outcome == 1)).all())
+        return bool(((self.outcome == 0) | (self.outcome == 1) | np.isnan(self.outcome)).all())
 
     @cached_property
     def sitting(self) -> Ints:
@@ -73,20 +75,32 @@ class Answers:
         return (len(self) if self.occasion is None else int(self.sitting[-1]) + 1) > self.students
 
     @cached_property
+    def history(self) -> History:
+        return self._history(NO_LINKS)
+
+    @property
     def terms(self) -> Floats:
-        return self._history(NO_LINKS)[0]
+        """Those that do not depend on the map."""
+        return self.history.terms
+
+    def terms_under(self, q: SkillMap) -> Floats:
+        """All the terms, with the time away from each of the map's skills."""
+        if self.norms is None or not self.norms.timed or not self.history.clock.any():
+            return self.terms
+        share = ndtr(self.outcome) if self.norms.gaussian else self.outcome
+        return with_skill_fading(self.terms, q, self.offsets, self.item, share, self.history.clock, self.sitting)
 
     def echoes(self, links: Links) -> Floats:
         """The terms come from the same pass, so ask for this first where both are needed."""
         if not len(links.item):
             return np.zeros(len(self))
-        terms, echoes = self._history(links)
-        vars(self).setdefault("terms", terms)
-        return echoes
+        history = self._history(links)
+        vars(self).setdefault("history", history)
+        return history.echo
 
-    def _history(self, links: Links) -> tuple[Floats, Floats]:
+    def _history(self, links: Links) -> History:
         if self.norms is None:
-            return lane_array(0, 1, np.float32), np.zeros(len(self))
+            return History(empty_terms(0, timed=False), np.zeros(len(self)), np.zeros(len(self)))
         sitting = None if self.occasion is None else self.sitting
         return history_of(self.norms, self.offsets, self.item, self.outcome, self.time, sitting, links)
 
@@ -100,6 +114,38 @@ class Answers:
 
     def of_students(self, students: Ints) -> "Answers":
         return self._take(positions(self.offsets, students), offsets_of(np.diff(self.offsets)[students]))
+
+    def only(self, kept: Flags) -> "Answers":
+        """Just the flagged answers, of which every student must have one."""
+        return self._take(np.flatnonzero(kept), offsets_of(np.bincount(owners(self.offsets)[kept])))
+
+    def with_questions(self, student: Ints, place: Ints, item: Ints, time: Floats) -> tuple["Answers", Ints]:
+        """These answers with questions among them, and where those are. A question is predicted, and changes nothing.
+
+        Each asks how a student would do on an item at a time, having given the answers before `place`, which counts
+        from the start of the log and must not be inside a sitting.
+        """
+        order = np.lexsort((place, student))
+        at, found = place[order], np.empty(len(place), np.int64)
+        found[order] = at + np.arange(len(at))
+        asked = replace(
+            self,
+            offsets=self.offsets + offsets_of(np.bincount(student, minlength=self.students)),
+            item=np.insert(self.item, at, item[order]),
+            outcome=np.insert(self.outcome, at, np.nan),
+            occasion=None if self.occasion is None else np.insert(self.sitting, at, -1),
+            time=None if self.time is None else np.insert(self.time, at, time[order]),
+        )
+        return asked, found
+
+    @cached_property
+    def session_starts(self) -> Ints:
+        """For each answer, the first of its session: the student's run of answers with no break between them."""
+        starts = np.zeros(len(self), bool)
+        if self.time is not None:
+            starts[1:] = (np.diff(self.time) >= BREAK) & (np.diff(self.sitting) > 0)
+        starts[self.offsets[:-1]] = True
+        return np.flatnonzero(starts)[np.cumsum(starts) - 1]
 
     def renumbered(self, order: Ints, items: int) -> "Answers":
         """With item order[n] called n, among the first `items` of them."""
@@ -117,12 +163,12 @@ class Answers:
 
     def chunks(self, q: SkillMap) -> list[Chunk]:
         """Cut at places that depend on the data alone, so that sums are the same for any number of threads."""
-        practice = self._practice(q)
+        practice, terms = self._practice(q), self.terms_under(q)
         chunks = []
         for first, last in pairwise(self._cuts):
             span = slice(self.offsets[first], self.offsets[last])
             offsets = self.offsets[first : last + 1] - span.start
-            chunks.append(Chunk(offsets, self.item[span], self.outcome[span], practice[span], self.terms[span]))
+            chunks.append(Chunk(offsets, self.item[span], self.outcome[span], practice[span], terms[span]))
         return chunks
 
     def _take(self, kept: Ints, offsets: Ints) -> "Answers":

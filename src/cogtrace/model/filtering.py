@@ -8,6 +8,7 @@ from cogtrace.model import joint
 from cogtrace.model.answers import Answers, Chunk
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.compiling import kernel, step
+from cogtrace.model.forgetting import ABSENCE, add_skill_fading, clear_skill_fading, practise_skill
 from cogtrace.model.lanes import filled, lane_array, load, load_pair, store, store_pair, total
 from cogtrace.model.parameters import Parameters
 from cogtrace.model.roll import empty_roll, has, index, row_of
@@ -43,6 +44,7 @@ class State(NamedTuple):
     chains: Chains
     depth: Ints  # by row of the chains: see _keep_in_range
     joints: Floats  # under exact inference: room to work in, and then each map's predicted joint
+    absences: Floats  # by row of the chains; kept only where answers come one at a time, without their terms
 
 
 class Trace(NamedTuple):
@@ -57,7 +59,7 @@ def empty_state(maps: list[Tables], rows: int) -> State:
     exact = {number: 1 << len(tables.prior) for number, tables in enumerate(maps) if tables.exact}
     joints = lane_array(2 + max(exact, default=-2), max(exact.values(), default=0), dtype)
     chains = Chains(empty_roll(keys, rows), lane_array(rows, ROW_PARTS, dtype))
-    return State(lane_array(len(maps), 1, dtype), chains, np.zeros(rows, np.int64), joints)
+    return State(lane_array(len(maps), 1, dtype), chains, np.zeros(rows, np.int64), joints, np.zeros((rows, ABSENCE)))
 
 
 def empty_slots(maps: list[Tables]) -> Floats:
@@ -143,6 +145,24 @@ def observe(tables: Tables, state: State, number: int, answer: Answer, slots: Fl
     return float(chance)
 
 
+@step
+def recall_skills(tables: Tables, state: State, item: int, clock: float, terms: Floats) -> None:
+    """Write the terms of the time away from the item's skills under this map into terms[0]."""
+    clear_skill_fading(terms, 0)
+    for entry in range(*entries_of(tables, item)):
+        key = tables.first_key + index(tables.skill[entry])
+        if has(state.chains.roll, key):
+            add_skill_fading(state.absences, row_of(state.chains.roll, key), clock, tables.weight[entry], terms, 0)
+
+
+@step
+def remember_skills(tables: Tables, state: State, item: int, clock: float, share: float) -> None:
+    """Note in the state's absences an answer that has just been observed, with this share of the marks."""
+    for entry in range(*entries_of(tables, item)):
+        row = row_of(state.chains.roll, tables.first_key + index(tables.skill[entry]))
+        practise_skill(state.absences, row, clock, share if tables.conjunctive else share * tables.weight[entry])
+
+
 @kernel
 def _follow(tables: Tables, chunk: Chunk, state: State, slots: Floats, trace: Trace) -> None:
     for student in range(len(chunk.offsets) - 1):
@@ -150,7 +170,7 @@ def _follow(tables: Tables, chunk: Chunk, state: State, slots: Floats, trace: Tr
         for number in range(*answers_of(chunk, student)):
             answer = answer_at(tables, chunk, number)
             trace.prediction[number] = expected_outcome(tables, state, 0, answer.item, answer.shift)
-            trace.likelihood[number] = observe(tables, state, 0, answer, slots)
+            trace.likelihood[number] = np.nan if np.isnan(answer.outcome) else observe(tables, state, 0, answer, slots)
 
 
 def trace(parameters: Parameters, answers: Answers, workers: Workers = SERIAL) -> Trace:

@@ -1,7 +1,7 @@
 """The history terms: a few numbers for each answer, from the student's earlier answers alone.
 
-They do not depend on the map, so the chains see their weighted sum as a known *shift* of each answer's logit.
-The terms of one answer fill one set of lanes. An answer's *surprise* is its outcome less its item's usual one.
+The chains see their weighted sum as a known *shift* of each answer's logit. An answer's *surprise*, or residual, is
+its outcome less its item's usual one. The terms here do not depend on the map; forgetting.py adds three that do.
 """
 
 import math
@@ -12,17 +12,37 @@ from scipy.special import ndtr
 
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.compiling import kernel, step
-from cogtrace.model.lanes import WIDTH, lane_array
+from cogtrace.model.forgetting import BREAK, DAY, slept, write_item_fading
+from cogtrace.model.lanes import filled, store
+from cogtrace.model.released import write_released
 from cogtrace.model.roll import Roll, empty_roll, enrol, has, row_of
+from cogtrace.model.terms import (
+    DECAYS,
+    FADED,
+    GAP,
+    LAST,
+    LATEST,
+    NOVICE,
+    PACE,
+    RIGHT,
+    SEEN,
+    SLUMP,
+    SPACED_RIGHT,
+    SPACED_WRONG,
+    WRONG,
+    empty_terms,
+    put,
+)
 
-FORM = 9  # terms about all the student's answers come first; the rest are about this very item
-DECAYS = (0.7, 0.9, 0.98)  # of the running means of surprise, which are the first terms
-LATEST, PACE, SLUMP, NOVICE, PAUSE, RESUMED = range(3, FORM)
-SEEN, RIGHT, WRONG, LAST, GAP, FADED, ELAPSED = range(FORM, WIDTH)
-_COUNT, _TIME = PACE + 1, PACE + 2  # of Past.overall, after the terms that it holds
-_RIGHT, _WRONG, _OUTCOME, _NUMBER, _WHEN = range(5)  # of a row of Past.items
-LOG_UNIT = 4.0  # brings log gaps to the size of the other terms, so that one prior suits all weights
-_PACE_DECAY, _LONGEST_WORK = 0.8, 150.0  # seconds; a longer gap is a break, and not a slower answer
+# Of Past.overall, after the terms that it holds: the last answer's time, the latest time known, and the clock then.
+_COUNT, _TIME, _LATEST_TIME, _CLOCK, _OVERALL = range(PACE + 1, PACE + 6)
+# Of a row of Past.items. _HELD is the days on the clock for which the item has been remembered since its last lapse.
+_RIGHT, _WRONG, _OUTCOME, _NUMBER, _WHEN, _HELD, _SPACED_RIGHT, _SPACED_WRONG, _ROW = range(9)
+LOG_UNIT = 4.0  # brings the log of a count to the size of the other terms, so that one prior suits all weights
+_PACE_DECAY, _LONGEST_WORK = 0.8, 150.0  # seconds; a longer gap is a pause, and not a slower answer
+# Where a few students review an item again and again, its own ease would be fitted to the very answers that its history
+# is to predict. On one learner's flash cards, that costs more than all the terms of time gain.
+_SHARING_STUDENTS = 8
 PSEUDO_ANSWERS = 4.0  # at the log's mean, in an item's usual outcome
 
 
@@ -30,18 +50,28 @@ class Norms(NamedTuple):
     """What is usual among the students of a fit. Terms are measured from it, so an absent one is 0."""
 
     outcome: Floats  # (items + 1,); the last stands for every later item
-    gaps: Floats  # (3,): mean log seconds since any answer, of work on one, and since the same item; NaN for no clock
+    work: float  # the mean log seconds that an answer takes; NaN for a log without times
     gaussian: bool
     repeats: float = 0.0  # answers to an item that the student had met, for each first answer
+    shared: bool = True  # whether items have enough students for anything of their own to be fitted
+    released: Floats = np.zeros(0)  # empty, except in the models of released.py
 
     @property
     def timed(self) -> bool:
-        return not math.isnan(self.gaps[0])
+        return not math.isnan(self.work)
 
 
 def without_norms(gaussian: bool) -> Norms:
     """For a model whose terms all have weight 0. They must still be finite."""
-    return Norms(np.zeros(1), np.full(3, np.nan), gaussian)
+    return Norms(np.zeros(1), math.nan, gaussian)
+
+
+class History(NamedTuple):
+    """For each answer, from the student's earlier ones."""
+
+    terms: Floats  # (answers, blocks, lanes)
+    echo: Floats
+    clock: Floats  # see forgetting.py
 
 
 class Links(NamedTuple):
@@ -64,7 +94,7 @@ class Past(NamedTuple):
 
 
 def empty_past(items: int, rows: int) -> Past:
-    return Past(np.zeros(_TIME + 1), np.zeros((rows, _WHEN + 1)), empty_roll(items, rows))
+    return Past(np.zeros(_OVERALL), np.zeros((rows, _ROW)), empty_roll(items, rows))
 
 
 @step
@@ -74,11 +104,21 @@ def share_of(outcome: float, gaussian: bool) -> float:
 
 
 @step
-def _log_gap(seconds: float, usual: float, longest: float = math.inf) -> float:
-    """0 where either is unknown. An answer dated before the last one came with it."""
-    if math.isnan(seconds - usual):
+def _log_work(seconds: float) -> float:
+    """The log of the time that an answer took. One dated before the last came with it."""
+    return math.log(1 + min(max(seconds, 0.0), _LONGEST_WORK))
+
+
+@step
+def clock_at(norms: Norms, past: Past, time: float) -> float:
+    """The student's clock at this time, or at NaN as of their last answer. It stands at 0 in a model without times.
+
+    Before their last answer it runs back, which tells when an item that has already faded fell due.
+    """
+    if math.isnan(norms.work) or len(norms.released) or not past.overall[_COUNT]:
         return 0.0
-    return (math.log(1 + min(max(seconds, 0.0), longest)) - usual) / LOG_UNIT
+    seconds = time - past.overall[_LATEST_TIME]
+    return float(past.overall[_CLOCK] + (seconds / DAY if seconds >= BREAK or seconds < 0 else 0.0))
 
 
 @step
@@ -88,22 +128,40 @@ def _levelled(count: float) -> float:
 
 
 @step
+def recall_fading(past: Past, own: int, clock: float, terms: Floats, row: int) -> None:
+    """Write the terms that grow while the item in row `own` of the past waits."""
+    wrong = past.items[own, _WRONG] / (past.items[own, _RIGHT] + past.items[own, _WRONG])
+    write_item_fading(max(clock - past.items[own, _WHEN], 0.0), past.items[own, _HELD], wrong, terms, row)
+
+
+@step
 def recall(norms: Norms, past: Past, item: int, time: float, terms: Floats, row: int) -> None:
     """Write the terms for an answer to this item, at this time or NaN, into terms[row]."""
-    count, recent = past.overall[_COUNT], past.overall[0]
-    for term in range(WIDTH):
-        terms[row, 0, term] = past.overall[term] if term <= PACE else 0.0
-    pause = _log_gap(time - past.overall[_TIME], norms.gaps[0]) if count else 0.0
-    terms[row, 0, SLUMP], terms[row, 0, NOVICE] = min(recent, 0.0), 1 / math.sqrt(1 + count)
-    terms[row, 0, PAUSE], terms[row, 0, RESUMED] = pause, pause * recent
-    if has(past.roll, item):
-        own = row_of(past.roll, item)
-        last, gap = past.items[own, _OUTCOME] - 0.5, _log_gap(count - past.items[own, _NUMBER], 0.0)
-        terms[row, 0, SEEN], terms[row, 0, LAST] = 1.0, last
-        terms[row, 0, RIGHT] = _levelled(past.items[own, _RIGHT])
-        terms[row, 0, WRONG] = _levelled(past.items[own, _WRONG])
-        terms[row, 0, GAP], terms[row, 0, FADED] = gap, last * gap
-        terms[row, 0, ELAPSED] = _log_gap(time - past.items[own, _WHEN], norms.gaps[2])
+    count, seen, own = past.overall[_COUNT], has(past.roll, item), row_of(past.roll, item)
+    for block in range(terms.shape[1]):
+        store(terms, row, block, filled(terms, 0))
+    for term in (0, 1, 2, LATEST, PACE):
+        put(terms, row, term, past.overall[term])
+    put(terms, row, SLUMP, min(past.overall[0], 0.0))
+    put(terms, row, NOVICE, 1 / math.sqrt(1 + count))
+    if seen:
+        last, gap = past.items[own, _OUTCOME] - 0.5, math.log(1 + max(count - past.items[own, _NUMBER], 0)) / LOG_UNIT
+        put(terms, row, SEEN, 1.0)
+        put(terms, row, RIGHT, _levelled(past.items[own, _RIGHT]))
+        put(terms, row, WRONG, _levelled(past.items[own, _WRONG]))
+        put(terms, row, LAST, last)
+        put(terms, row, GAP, gap)
+        put(terms, row, FADED, last * gap)
+    if terms.shape[1] == 1:
+        return
+    clock = clock_at(norms, past, time)
+    if seen and max(clock, past.overall[_CLOCK]) > 0:
+        put(terms, row, SPACED_RIGHT, _levelled(past.items[own, _SPACED_RIGHT]))
+        put(terms, row, SPACED_WRONG, _levelled(past.items[own, _SPACED_WRONG]))
+        recall_fading(past, own, clock, terms, row)
+    if len(norms.released) and count:
+        since_item = time - past.items[own, _WHEN] if seen else math.nan
+        write_released(norms.released, time - past.overall[_TIME], since_item, terms, row)
 
 
 @step
@@ -123,26 +181,39 @@ def echo_of(norms: Norms, links: Links, past: Past, item: int) -> float:
 
 @step
 def surprise_of(norms: Norms, item: int, outcome: float) -> float:
-    return share_of(outcome, norms.gaussian) - norms.outcome[min(item, len(norms.outcome) - 1)]
+    other = len(norms.outcome) - 1
+    return share_of(outcome, norms.gaussian) - norms.outcome[min(item, other) if norms.shared else other]
 
 
 @step
 def remember(norms: Norms, past: Past, item: int, outcome: float, time: float, surprise: float, together: int) -> None:
     """Take in an answer. `together` counts it and those of its sitting that are still to come."""
-    number = past.overall[_COUNT] + together
+    count, clock = past.overall[_COUNT], max(clock_at(norms, past, time), past.overall[_CLOCK])
     for term, decay in enumerate(DECAYS):
         past.overall[term] = decay * past.overall[term] + (1 - decay) * surprise
-    if past.overall[_COUNT]:
-        work = LOG_UNIT * _log_gap(time - past.overall[_TIME], norms.gaps[1], _LONGEST_WORK)
+    if count:
+        seconds = time - past.overall[_TIME]
+        work = 0.0 if math.isnan(seconds - norms.work) else _log_work(seconds) - norms.work
         past.overall[PACE] = _PACE_DECAY * past.overall[PACE] + (1 - _PACE_DECAY) * work
-    past.overall[LATEST], past.overall[_COUNT], past.overall[_TIME] = surprise, past.overall[_COUNT] + 1, time
+    if not count or math.isnan(past.overall[_LATEST_TIME]) or time > past.overall[_LATEST_TIME]:
+        past.overall[_LATEST_TIME] = time
+    past.overall[LATEST], past.overall[_COUNT] = surprise, count + 1
+    past.overall[_TIME], past.overall[_CLOCK] = time, clock
+
     if not has(past.roll, item):
         own = enrol(past.roll, item)
-        past.items[own, _RIGHT] = past.items[own, _WRONG] = 0.0
+        for column in range(_ROW):
+            past.items[own, column] = 0.0
+        past.items[own, _WHEN] = clock
     own, share = row_of(past.roll, item), share_of(outcome, norms.gaussian)
+    days = clock - past.items[own, _WHEN] if clock > 0 else 0.0
     past.items[own, _RIGHT] += share
     past.items[own, _WRONG] += 1 - share
-    past.items[own, _OUTCOME], past.items[own, _NUMBER], past.items[own, _WHEN] = share, number, time
+    past.items[own, _SPACED_RIGHT] += slept(days) * share
+    past.items[own, _SPACED_WRONG] += slept(days) * (1 - share)
+    past.items[own, _HELD] = (past.items[own, _HELD] + days) * share
+    past.items[own, _OUTCOME], past.items[own, _NUMBER] = share, count + together
+    past.items[own, _WHEN] = time if len(norms.released) else clock
 
 
 @kernel
@@ -155,21 +226,27 @@ def _fill(
     time: Floats,
     sitting: Ints,
     past: Past,
-    terms: Floats,
-    echo: Floats,
+    found: History,
 ) -> None:
-    """The answers of one sitting have no order: none is history to another, and all count with their mean surprise."""
+    """The answers of one sitting have no order: none is history to another, and all count with their mean surprise.
+
+    A question, whose outcome is NaN, is history to nothing.
+    """
     for student in range(len(offsets) - 1):
         past.overall[:], past.roll.used[0] = 0.0, 0
         first = last = offsets[student]
         while first < offsets[student + 1]:
             surprise = 0.0
             while last == first or (len(sitting) and last < len(item) and sitting[last] == sitting[first]):
-                recall(norms, past, item[last], time[last] if len(time) else np.nan, terms, last)
-                echo[last] = echo_of(norms, links, past, item[last])
+                when = time[last] if len(time) else np.nan
+                recall(norms, past, item[last], when, found.terms, last)
+                found.echo[last], found.clock[last] = (
+                    echo_of(norms, links, past, item[last]),
+                    clock_at(norms, past, when),
+                )
                 surprise += surprise_of(norms, item[last], outcome[last])
                 last += 1
-            for answer in range(first, last):
+            for answer in range(first, first if math.isnan(surprise) else last):
                 when, mean = time[answer] if len(time) else np.nan, surprise / (last - first)
                 remember(norms, past, item[answer], outcome[answer], when, mean, last - answer)
             first = last
@@ -183,24 +260,34 @@ def history_of(
     time: Floats | None,
     sitting: Ints | None,
     links: Links = NO_LINKS,
-) -> tuple[Floats, Floats]:
-    """The terms, (answers, 1, lanes), and the echoes. `sitting` changes with every new student or occasion."""
-    terms, echo = lane_array(len(item), 1, np.float32), np.empty(len(item))
+) -> History:
+    """`sitting` changes with every new student or occasion."""
+    found = History(empty_terms(len(item), norms.timed), np.empty(len(item)), np.empty(len(item)))
     past = empty_past(max(item.max() + 1, len(links.offsets)), np.diff(offsets).max())
     time, sitting = np.empty(0) if time is None else time, np.empty(0, np.int64) if sitting is None else sitting
-    _fill(norms, links, offsets, item, outcome, time, sitting, past, terms, echo)
-    return terms, echo
+    _fill(norms, links, offsets, item, outcome, time, sitting, past, found)
+    return found
 
 
 def norms_of(offsets: Ints, item: Ints, outcome: Floats, time: Floats | None, gaussian: bool) -> Norms:
     share = ndtr(outcome) if gaussian else outcome
     usual = (np.bincount(item, share) + PSEUDO_ANSWERS * share.mean()) / (np.bincount(item) + PSEUDO_ANSWERS)
-    norms = Norms(np.append(usual, share.mean()), np.full(3, np.nan), gaussian)
-    terms = history_of(norms._replace(gaps=np.zeros(3)), offsets, item, outcome, time, None)[0][:, 0]
-    elapsed = LOG_UNIT * terms[terms[:, SEEN] > 0, ELAPSED].astype(float)
-    norms = norms._replace(repeats=len(elapsed) / (len(item) - len(elapsed)))
+    students = _students_by_item(offsets, item)
+    norms = Norms(np.append(usual, share.mean()), math.nan, gaussian, float(len(item) / students.sum() - 1))
     if time is None:
         return norms
-    pause = np.delete(np.diff(time), offsets[1:-1] - 1)
-    gaps = np.log1p(pause), np.log1p(pause.clip(max=_LONGEST_WORK)), elapsed
-    return norms._replace(gaps=np.array([each.sum() / max(len(each), 1) for each in gaps]))
+    seconds = np.delete(np.diff(time), offsets[1:-1] - 1)
+    work = float(np.log1p(seconds.clip(0, _LONGEST_WORK)).sum() / max(len(seconds), 1))
+    among_few = (np.bincount(item) - students)[students < _SHARING_STUDENTS].sum()
+    return norms._replace(work=work, shared=bool(among_few < len(item) / 3))
+
+
+@kernel
+def _students_by_item(offsets: Ints, item: Ints) -> Ints:
+    last_by, students = np.full(item.max() + 1, -1), np.zeros(item.max() + 1, np.int64)
+    for student in range(len(offsets) - 1):
+        for each in item[offsets[student] : offsets[student + 1]]:
+            if last_by[each] != student:
+                last_by[each] = student
+                students[each] += 1
+    return students

@@ -10,11 +10,11 @@ import numpy as np
 
 from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
 from cogtrace.model.compiling import kernel, step
-from cogtrace.model.history import FORM
 from cogtrace.model.parameters import START, Parameters, Spec
 from cogtrace.model.priors import USUAL_LEVEL, USUAL_RATES, Priors, priors_of
 from cogtrace.model.skillmap import WEIGHT_FLOOR
 from cogtrace.model.statistics import Statistics
+from cogtrace.model.terms import FITTED, FORM, IS_FADING
 
 VARIANCE_FLOOR = 0.01
 _LEAST_GAP = 1e-3  # between a skill's two levels
@@ -30,7 +30,7 @@ _Two: TypeAlias = tuple[float, float]
 def maximise(spec: Spec, old: Parameters, statistics: Statistics, free_rows: Flags | None = None) -> Parameters:
     """The next parameters. Only the items in `free_rows` have their weights in Q learned."""
     priors = priors_of(spec)
-    history, emission = _history(old, statistics, priors)
+    history, emission = _history(spec, old, statistics, priors)
     level, deviation, typical_level = _levels(spec, old, emission, priors)
     rates, typical_rates = _rates(spec, old, statistics, priors)
     new = old._replace(
@@ -65,7 +65,7 @@ def maximise(spec: Spec, old: Parameters, statistics: Statistics, free_rows: Fla
 
 
 def feasible(spec: Spec, parameters: Parameters) -> Parameters:
-    """The parameters, put back inside their limits. Ability may only help."""
+    """The parameters, put back inside their limits. Ability may only help, and waiting only harm."""
     low, high = spec.level_limits
     level = parameters.level.clip(low, high)
     level[:, 1] = np.maximum(level[:, 1], level[:, 0] + _LEAST_GAP).clip(max=high[1])
@@ -75,6 +75,7 @@ def feasible(spec: Spec, parameters: Parameters) -> Parameters:
         slope=np.maximum(parameters.slope, [0, _LEAST_RATIO * max(parameters.slope[0], 0)]),
         discrimination=np.maximum(parameters.discrimination, 0),
         rho=max(parameters.rho, 0.0),
+        history=np.where(IS_FADING, parameters.history.clip(max=0) if spec.fades else 0.0, parameters.history),
         rates=parameters.rates.clip(*spec.rate_limits),
         typical_rates=parameters.typical_rates.clip(*spec.rate_limits),
         variance=max(parameters.variance, VARIANCE_FLOOR) if spec.gaussian else 0.0,
@@ -100,22 +101,36 @@ def _rates(spec: Spec, old: Parameters, statistics: Statistics, priors: Priors) 
     return old.rates + change.clip(-_LONGEST_STEP, _LONGEST_STEP), typical
 
 
-def _history(old: Parameters, statistics: Statistics, priors: Priors) -> tuple[Floats, Floats]:
+def _history(spec: Spec, old: Parameters, statistics: Statistics, priors: Priors) -> tuple[Floats, Floats]:
     """The terms' weights, allowing for each item's ease to follow; and the entries' quadratics after that step."""
-    crossed, emission, item = statistics.crossed, statistics.emission, old.q.entry_items()
+    crossed, emission, item = statistics.crossed[:, :FITTED], statistics.emission, old.q.entry_items()
     if not len(crossed):
         return old.history, emission
     along = emission[:, 2:4] + emission[:, 3:]  # the curvature between each state's logit and both together
     firm, prior = sums_by(item, along[:, 0] + along[:, 1]), priors.deviation[0] + priors.deviation[1]
     pull = sums_by(item, emission[:, 0] + emission[:, 1]) - prior * (old.deviation[:, 0] + old.deviation[:, 1])
     follows = crossed.T / (firm + 2 * prior)
-    curvature = statistics.history[1:] - follows @ crossed
-    curvature += np.diag(priors.history + _ROUNDING * statistics.history[1:].diagonal())
-    change = np.linalg.solve(curvature, statistics.history[0] - priors.history * old.history - follows @ pull)
+    used = crossed.shape[1]
+    weights, gradient, own = old.history[:used], statistics.history[0, :used], statistics.history[1 : 1 + used, :used]
+    curvature = own - follows @ crossed + np.diag(priors.history + _ROUNDING * own.diagonal())
+    change = _fading_step(weights, gradient - priors.history * weights - follows @ pull, curvature, spec.fades)
     change /= max(1, np.abs(change).max() / _LONGEST_STEP)
     emission = emission.copy()
     emission[:, :2] -= along * (crossed @ change / np.maximum(firm, 1e-30))[item, None]
-    return old.history + change, emission
+    return np.append(weights + change, old.history[used:]), emission
+
+
+def _fading_step(weights: Floats, gradient: Floats, curvature: Floats, fades: bool) -> Floats:
+    """The Newton step in the terms' weights. Those of fading that would pass 0 are held there, the furthest first."""
+    fading = IS_FADING[: len(weights)]
+    held = fading & (weights >= 0) & (gradient >= 0) if fades else fading.copy()
+    while True:
+        stiffness = _RIGID**2 * held
+        change = np.linalg.solve(curvature + np.diag(stiffness), gradient - stiffness * weights)
+        excess = np.where(fading & ~held, weights + change, 0.0)
+        if not excess.max() > 0:
+            return np.where(held, -weights, change)
+        held[excess.argmax()] = True
 
 
 def _discrimination(old: Parameters, statistics: Statistics, priors: Priors) -> Floats:

@@ -1,7 +1,7 @@
 """The model's switches and its parameters."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.lanes import WIDTH
 from cogtrace.model.skillmap import SkillMap
+from cogtrace.model.terms import TERMS
 
 START, LEARN, FORGET = 0, 1, 2  # columns of Parameters.rates
 NEVER = -40.0  # the logit that stands for a probability of 0
@@ -28,11 +29,17 @@ class Spec:
     classic: bool = False  # no item, ability or history terms, and no forgetting
     gaussian: bool = False  # outcomes are standardised grades, not shares between 0 and 1
     priors: bool = True
+    fades: bool = True  # whether waiting may lower recall, where the log has times
+    item_terms: bool = True  # whether items have their own ease, contrast and discrimination
     item_sds: tuple[float, float] = (1.0, 0.5)  # of the priors on ease and contrast
     concentration: float = 1.0  # of the Dirichlet prior on learned rows of Q; under 1 it makes them sparse
     inference: Literal["exact", "factored"] | None = None  # None to choose by the map
     # The lowest and highest value of any of prior, learn, forget, guess and slip; equal to hold it fixed.
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    def suited_to(self, answers: Answers) -> "Spec":
+        """Without item terms, if each of these students has items of their own."""
+        return self if answers.norms is None else replace(self, item_terms=answers.norms.shared)
 
     @cached_property
     def rate_limits(self) -> Floats:
@@ -109,7 +116,7 @@ def initial(spec: Spec, q: SkillMap, answers: Answers) -> Parameters:
         typical_rates=rates,
         ability=ability_grid(spec.classic),
         discrimination=np.ones(q.items),
-        history=np.zeros(WIDTH),
+        history=np.zeros(TERMS),
     )
 
 

@@ -29,6 +29,7 @@ def _pair_precision(shared_sd: float, own_sd: float) -> Floats:
     return np.array([inverse[0, 0], inverse[0, 1], inverse[1, 1]])
 
 
+_HELD = 1e8  # a precision that leaves no freedom
 USUAL_LEVEL = np.array([-1.0, 1.5])
 USUAL_RATES = logit([0.4, 0.1, 0.01])
 
@@ -49,7 +50,8 @@ def _priors(item_sds: tuple[float, float], strength: float) -> Priors:
 
 def priors_of(spec: Spec) -> Priors:
     """Without priors, a trace of them is left: it settles only what the data leave open, such as level or ease."""
-    return _priors(spec.item_sds, 1.0 if spec.priors else 1e-7)
+    priors = _priors(spec.item_sds, 1.0 if spec.priors else 1e-7)
+    return priors if spec.item_terms else priors._replace(deviation=np.array([_HELD, 0, _HELD]), discrimination=_HELD)
 
 
 def _pair_penalties(offsets: Floats, precision: Floats) -> Floats:

@@ -9,12 +9,12 @@ import numpy as np
 from cogtrace.model.answers import Chunk
 from cogtrace.model.arrays import Floats
 from cogtrace.model.compiling import kernel, step
-from cogtrace.model.history import FORM, SEEN
-from cogtrace.model.lanes import WIDTH, Pair, add_pair, lane_array, larger, load, load_pair, store, total
+from cogtrace.model.lanes import WIDTH, Lanes, Pair, add_pair, lane_array, larger, load, load_pair, store, total
 from cogtrace.model.parameters import FORGET, LEARN, START
 from cogtrace.model.roll import index
 from cogtrace.model.steps import dot, times
-from cogtrace.model.tables import FORM_WEIGHTS, IS_FORM, POINTS, Tables
+from cogtrace.model.tables import FORM_MASK, FORM_WEIGHTS, POINTS, Tables
+from cogtrace.model.terms import FITTED, FORM, PACE, SEEN, TERMS, UNTIMED, flat, term_at
 
 GRADIENT, CURVATURE = 0, 2  # pairs in Counts.entries
 STARTED, TRIED, LEFT = 0, 2, 4  # pairs in Counts.skills: first states, chances to leave a state, and moves
@@ -45,8 +45,8 @@ class Statistics(NamedTuple):
     rates: Floats  # (2, skills, 3): gradients and curvatures
     rho: Floats  # (2,): gradient and curvature
     discrimination: Floats  # (items, 3): the gradient, and the curvatures by way of ability and of form
-    history: Floats  # (1 + terms, terms): the gradient in the terms' weights, and then their curvature
-    crossed: Floats  # (items, terms): the curvature between an item's ease and those weights
+    history: Floats  # (1 + TERMS, TERMS): the gradient in the terms' weights, and then their curvature
+    crossed: Floats  # (items, the answers' terms): the curvature between an item's ease and those weights
 
     def plus(self, other: "Statistics") -> "Statistics":
         return Statistics._make(map(operator.add, self, other))
@@ -86,8 +86,8 @@ def summarise(tables: Tables, chunk: Chunk, counts: Counts, log_likelihood: floa
         rates=np.empty((2, len(tables.prior), 3)),
         rho=np.zeros(2),
         discrimination=np.zeros((items, 3)),
-        history=np.zeros((1 + WIDTH, 1, WIDTH), np.float32),
-        crossed=np.zeros((items if len(chunk.terms) else 0, 1, WIDTH), np.float32),
+        history=np.zeros((1 + TERMS, *tables.history.shape[1:]), np.float32),
+        crossed=np.zeros((items if len(chunk.terms) else 0, *chunk.terms.shape[1:]), np.float32),
     )
     if tables.general is None:
         _count_items(chunk, found.drawn)
@@ -96,7 +96,9 @@ def summarise(tables: Tables, chunk: Chunk, counts: Counts, log_likelihood: floa
     _summarise_skills(tables, counts.skills, found)
     if len(chunk.terms):
         _summarise_history(tables, chunk, counts.answers, found)
-    return found._replace(history=found.history[:, 0].astype(float), crossed=found.crossed[:, 0])
+    history = flat(found.history).astype(float)
+    history[1 : 1 + WIDTH, WIDTH:] = history[1 + WIDTH :, :WIDTH].T
+    return found._replace(history=history, crossed=flat(found.crossed))
 
 
 @kernel
@@ -132,24 +134,46 @@ def _summarise_entries(tables: Tables, counts: Floats, slope: Floats, found: Sta
                 found.discrimination[item, int(term >= 2)] += moment * along[term]
 
 
+@step
+def _add(sums: Floats, row: int, block: int, value: Lanes) -> None:
+    store(sums, row, block, load(sums, row, block) + value)
+
+
 @kernel
 def _summarise_history(tables: Tables, chunk: Chunk, counts: Floats, found: Statistics) -> None:
-    precision, weights = 1 / tables.variance if tables.variance else 1.0, load(tables.history, 0, FORM_WEIGHTS)
+    """Terms that are known to be 0 are skipped, and the curvature between two blocks is summed one way round only."""
+    precision, weights = 1 / tables.variance if tables.variance else 1.0, load(tables.history, FORM_WEIGHTS, 0)
+    blocks = chunk.terms.shape[1]
     for answer in range(len(counts)):
         item, terms = index(chunk.item[answer]), load(chunk.terms, answer, 0)
         gradient, curvature, form = counts[answer, 0] * precision, counts[answer, 1] * precision, total(terms * weights)
         found.discrimination[item, 0] += gradient * form
         found.discrimination[item, 2] += curvature * form * form
         sharpness = tables.discrimination[item]
-        terms = terms * (1 + load(tables.history, 0, IS_FORM) * (sharpness - 1))
-        firm = terms * curvature
-        store(found.crossed, item, 0, load(found.crossed, item, 0) + firm)
-        store(found.history, 0, 0, load(found.history, 0, 0) + terms * gradient)
-        for term in range(FORM):
-            value = chunk.terms[answer, 0, term] * sharpness
-            store(found.history, 1 + term, 0, load(found.history, 1 + term, 0) + firm * value)
-        for term in range(FORM, WIDTH if chunk.terms[answer, 0, SEEN] else FORM):
-            store(found.history, 1 + term, 0, load(found.history, 1 + term, 0) + firm * chunk.terms[answer, 0, term])
+        terms = terms * (1 + load(tables.history, FORM_MASK, 0) * (sharpness - 1))
+        curved = terms * curvature
+        _add(found.crossed, item, 0, curved)
+        _add(found.history, 0, 0, terms * gradient)
+        for term in range(PACE):
+            _add(found.history, 1 + term, 0, curved * (term_at(chunk.terms, answer, term) * sharpness))
+        if blocks > 1:
+            _add(found.history, 1 + PACE, 0, curved * (term_at(chunk.terms, answer, PACE) * sharpness))
+            for term in range(FORM, SEEN):
+                _add(found.history, 1 + term, 0, curved * term_at(chunk.terms, answer, term))
+        if not term_at(chunk.terms, answer, SEEN):
+            continue
+        for term in range(SEEN, UNTIMED):
+            _add(found.history, 1 + term, 0, curved * term_at(chunk.terms, answer, term))
+        for block in range(1, blocks):
+            later = load(chunk.terms, answer, block)
+            if total(later * later):
+                _add(found.crossed, item, block, later * curvature)
+                _add(found.history, 0, block, later * gradient)
+                for term in range(UNTIMED, FITTED):
+                    value = term_at(chunk.terms, answer, term)
+                    _add(found.history, 1 + term, block, later * (curvature * value))
+                    if block == 1:
+                        _add(found.history, 1 + term, 0, curved * value)
 
 
 @kernel

@@ -53,9 +53,11 @@ def entries_of(tables: Tables, item: int) -> tuple[int, int]:
 def shift_of(tables: Tables, item: int, terms: Floats, row: int) -> float:
     if not len(terms):
         return 0.0
-    weights = load(tables.history, 0, FORM_WEIGHTS) * tables.discrimination[item]
-    shift = total((weights + load(tables.history, 0, MEMORY_WEIGHTS)) * load(terms, row, 0))
-    return min(max(shift, -_LARGEST_SHIFT), _LARGEST_SHIFT)
+    weighted = filled(terms, 0)
+    for block in range(terms.shape[1]):
+        weights = load(tables.history, FORM_WEIGHTS, block) * tables.discrimination[item]
+        weighted += (weights + load(tables.history, MEMORY_WEIGHTS, block)) * load(terms, row, block)
+    return min(max(total(weighted), -_LARGEST_SHIFT), _LARGEST_SHIFT)
 
 
 @step

@@ -6,19 +6,18 @@ import numpy as np
 
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.compiling import kernel, step
-from cogtrace.model.history import FORM
-from cogtrace.model.lanes import WIDTH, Lanes, exp, lane_array, larger, load, smaller, sqrt, store_pair
+from cogtrace.model.lanes import Lanes, exp, lane_array, larger, load, smaller, sqrt, store_pair
 from cogtrace.model.parameters import LEARN, START, Parameters, probability
+from cogtrace.model.terms import IS_FORM, in_blocks
 
 POINTS, WEIGHTS = 0, 1  # parts of Tables.ability
-FORM_WEIGHTS, MEMORY_WEIGHTS, IS_FORM = range(3)  # parts of Tables.history
+FORM_WEIGHTS, MEMORY_WEIGHTS, FORM_MASK = range(3)  # rows of Tables.history
 # A knower's advantage of x logits is used as (x + sqrt(x² + SOFTNESS)) / 2. That is within 0.01 of x from
 # x = 1 up and never negative, so a knower does better on every item at every ability point, with no
 # constraint for EM to keep. The classic model needs none: its levels are kept in order.
 SOFTNESS = 0.04
 # The largest logit whose chance of a wrong answer float32 can still hold.
 _SINGLE_LOGIT = 12.0
-_IS_FORM = np.arange(WIDTH) < FORM
 
 
 class Tables(NamedTuple):
@@ -33,7 +32,7 @@ class Tables(NamedTuple):
     rates: Floats  # (skills, 2): learn and forget
     ability: Floats  # (1, 2, lanes)
     discrimination: Floats  # (items,)
-    history: Floats  # (1, 3, terms)
+    history: Floats  # (3, blocks, lanes)
     variance: float
     exact: bool
     softness: float
@@ -66,7 +65,7 @@ def tabulate(parameters: Parameters, binary: bool, floored: bool = True, spent: 
         rates=np.maximum(probability(parameters.rates[:, LEARN:]), tiny * floored).astype(dtype),
         ability=parameters.ability[None].astype(dtype),
         discrimination=parameters.discrimination.astype(np.float32),
-        history=np.array([[weights * _IS_FORM, weights * ~_IS_FORM, _IS_FORM]], np.float32),
+        history=in_blocks(np.array([weights * IS_FORM, weights * ~IS_FORM, IS_FORM])),
         variance=float(parameters.variance),
         exact=parameters.exact,
         softness=0.0 if classic else SOFTNESS,

@@ -20,6 +20,7 @@ from cogtrace.model.parameters import Parameters
 from cogtrace.results.changes import changes_between, described
 from cogtrace.results.item_checks import FLAG, FLAGS, STUDENTS, check_items
 from cogtrace.results.names import Clues, Named, course_places, name_groups
+from cogtrace.results.over_time import over_time
 from cogtrace.results.summary import summarise
 from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, out_of_reach
 from cogtrace.tracing.predictor import Predictor
@@ -95,8 +96,9 @@ class Fitted:
 
 def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = None) -> Fitted:
     """`obstacle` is why the `earlier` model was not continued."""
+    found, about_time = over_time(found)
     discovery, given, (counts, sums) = found.discovery, found.given, found.item_totals
-    summary, q = summarise(found), found.predictor.reported.q
+    summary, q = summarise(found) | about_time, found.predictor.reported.q
     clues = Clues(given.items, given.texts, given.hints.labels, given.label_names, course_places(found.job.answers))
     checks = check_items(found.job.answers)
     if found.refit and earlier is not None and earlier.checks is not None:  # whichever rests on more students

@@ -59,7 +59,7 @@ class Aligned:
             return []
         return [
             f"The model was fitted with times, and {self._log.reading.source} has none. Its answers are taken to have "
-            "come at the usual pace, which predicts a little worse. If it has a column of times, name it with --time."
+            "come with no break between them, so nothing fades. If it has a column of times, name it with --time."
         ]
 
     def _about_unseen(self) -> list[str]:

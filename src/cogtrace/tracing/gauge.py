@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from cogtrace.model import history
+from cogtrace.model import history, terms
 from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
 from cogtrace.model.lanes import WIDTH
 from cogtrace.model.outcomes import Scale
@@ -59,8 +59,8 @@ def gauge_of(predictor: Predictor, item_answers: Ints, scale: Scale, level: floa
     blur = _LEAST_BLUR**2 + (np.zeros(score.shape) if parameters.classic else np.gradient(score, axis=2) ** 2 / 12)
     lasting = _lasting(weights, min(predictor.norms.repeats, 1.0) if predictor.norms else 0.0)
     # Form that moves by g for a unit of surprise is the filter of a hidden form whose variance is g. A slump is half.
-    moved = weights[: len(history.DECAYS)] + np.array([weights[history.SLUMP] / 2, 0, 0])
-    gain = max(float(moved @ (1 - np.array(history.DECAYS)) + weights[history.LATEST]), 0.0)
+    moved = weights[: len(terms.DECAYS)] + np.array([weights[terms.SLUMP] / 2, 0, 0])
+    gain = max(float(moved @ (1 - np.array(terms.DECAYS)) + weights[terms.LATEST]), 0.0)
     doubt = gain * parameters.variance / math.sqrt(2 * math.pi) if gaussian else gain  # a grade's surprise is a share
     bar = (level - zero) / unit if gaussian else float(logit(level))
     sharpness = average @ parameters.discrimination[item]
@@ -70,9 +70,9 @@ def gauge_of(predictor: Predictor, item_answers: Ints, scale: Scale, level: floa
 def _lasting(weights: Floats, repeats: float) -> Floats:
     """Form without its quickest terms; and memory some answers later, as far as items do come again."""
     lasting, gap = np.zeros((2, WIDTH)), np.log1p(_LASTING_GAP) / history.LOG_UNIT
-    form, memory = [1, 2, history.NOVICE], [history.SEEN, history.RIGHT, history.WRONG, history.LAST]
+    form, memory = [1, 2, terms.NOVICE], [terms.SEEN, terms.RIGHT, terms.WRONG, terms.LAST]
     lasting[0, form], lasting[1, memory] = weights[form], weights[memory]
-    lasting[1, [history.SEEN, history.LAST]] += gap * weights[[history.GAP, history.FADED]]
+    lasting[1, [terms.SEEN, terms.LAST]] += gap * weights[[terms.GAP, terms.FADED]]
     lasting[1] *= repeats
     return lasting
 
@@ -82,6 +82,6 @@ def out_of_reach(gauge: Gauge) -> Flags:
     if gauge.classic:
         return np.zeros(len(gauge.score), bool)
     once = np.zeros(WIDTH)
-    once[[history.SEEN, history.RIGHT, history.LAST]] = 1, 1, 0.5
+    once[[terms.SEEN, terms.RIGHT, terms.LAST]] = 1, 1, 0.5
     best = gauge.score[:, 1, _STRONG] + gauge.response[:, 1, _STRONG] * max(gauge.lasting[1] @ once, 0)
     return np.less(best, gauge.bar)

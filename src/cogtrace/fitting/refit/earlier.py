@@ -157,4 +157,4 @@ def norms_with(old: Norms | None, answers: Answers, memory: Memory, gaussian: bo
     earlier = weight * was + PSEUDO_ANSWERS * (mean + memory.share * (was - mean))
     usual = (earlier + sums_by(answers.item, share, answers.items)) / (weight + PSEUDO_ANSWERS + answers.item_counts)
     base = own if old is None or (outweighs and (own.timed or not old.timed)) else old
-    return base._replace(outcome=np.append(usual, mean))
+    return base._replace(outcome=np.append(usual, mean), released=own.released)

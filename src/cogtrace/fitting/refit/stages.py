@@ -48,6 +48,7 @@ def continue_fit(
     if not spec.classic and (outweighs or old.norms is not None):
         answers = replace(answers, norms=norms_with(old.norms, answers, memory, spec.gaussian, outweighs))
     hints, combine = given.hints.of_items(np.arange(len(items))), options.combine or given.combine
+    spec = spec.suited_to(answers)
     job = Job(spec, answers, hints, options.skills, options.keep_labels, int(options.seed), workers, progress, combine)
 
     progress("Bringing the map up to date", 0, 1)

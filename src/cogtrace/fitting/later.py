@@ -1,0 +1,60 @@
+"""With too few students to hold any out, a model is checked on each one's later answers."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cogtrace.model import em
+from cogtrace.model.answers import Answers
+from cogtrace.model.arrays import Floats, owners, sums_by
+from cogtrace.model.metrics import scores
+from cogtrace.model.outcomes import Scale
+from cogtrace.model.parameters import Spec, initial
+from cogtrace.model.skillmap import SkillMap
+from cogtrace.model.workers import SERIAL
+from cogtrace.tracing.forecast import RETURN, before_sessions, by_gap, days_away, later_answers
+from cogtrace.tracing.predictor import Predictor
+
+_FEWEST = 50  # answers to score
+
+
+def check_on_later_answers(spec: Spec, q: SkillMap, answers: Answers, scale: Scale) -> dict[str, Any] | None:
+    """Scores of the map, fitted afresh to each student's first 70% of answers, on the rest. None if those are few.
+
+    Where enough of them come after a break, those are scored, as forecast before their session.
+    """
+    later, days = later_answers(answers), days_away(answers, q.main_skills())
+    if later.sum() < _FEWEST:
+        return None
+    earlier = answers.only(~later).with_own_norms()
+    fit = em.fit(spec, initial(spec, q, earlier), earlier, em.ENOUGH)
+    predictor = Predictor((fit.parameters,), np.array([[1.0, 0.0]]), earlier.norms)
+    answers, scored = replace(answers, norms=earlier.norms), np.flatnonzero(later & (days >= RETURN))
+    after_breaks = len(scored) >= _FEWEST
+    if after_breaks:
+        prediction, alike = before_sessions(predictor, answers, scored, SERIAL), ~later & (days >= RETURN)
+    else:
+        scored = np.flatnonzero(later)
+        prediction, alike = predictor.predict(answers, SERIAL)[scored], ~later
+
+    # Each student's mean on such answers, with one more at everyone's mean.
+    student, outcome = owners(answers.offsets), answers.outcome[scored]
+    totals = sums_by(student, answers.outcome * alike) + earlier.outcome.mean()
+    own_mean = (totals / (sums_by(student, alike.astype(float)) + 1))[student[scored]]
+
+    def shares(values: Floats) -> Floats:
+        return (scale.to_user(values) - scale.lowest) / (scale.highest - scale.lowest)
+
+    model, constant = scores(outcome, prediction, scale)._asdict(), scores(outcome, own_mean, scale)._asdict()
+    loss, name = ("rmse", "RMSE") if scale.kind == "grades" else ("log_loss", "log loss")
+    how = "after a break, forecast before each session" if after_breaks else "each predicted from those before it"
+    return {
+        "text": f"Fitted to the first 70% of the answers and checked on {len(scored):,} later ones ({how}), "
+        f"its {name} is {model[loss]:.3f}, where the earlier average gives {constant[loss]:.3f}. Lower is better.",
+        "answers": len(scored),
+        "after_breaks": after_breaks,
+        "model": model,
+        "own_mean": constant,
+        "by_gap": by_gap(days[scored], shares(outcome), shares(prediction)) if after_breaks else [],
+    }

@@ -1,0 +1,58 @@
+"""Forecasts that are made before a study session begins, and how they fared."""
+
+from typing import Any
+
+import numpy as np
+
+from cogtrace.model.answers import Answers
+from cogtrace.model.arrays import Flags, Floats, Ints, owners
+from cogtrace.model.forgetting import DAY
+from cogtrace.model.workers import Workers
+from cogtrace.tracing.predictor import Predictor
+
+RETURN = 0.5  # days; an answer that comes so long after the last on its item or skill tests recall
+_EARLIER_SHARE = 0.7
+_BANDS = (RETURN, 2, 7, 30, 120)  # days, at which each band of gaps starts
+
+
+def later_answers(answers: Answers) -> Flags:
+    """Flags each student's last 30% of answers. A sitting goes with its first answer."""
+    student = owners(answers.offsets)
+    place = np.searchsorted(answers.sitting, answers.sitting) - answers.offsets[student]
+    return place >= _EARLIER_SHARE * np.diff(answers.offsets)[student]
+
+
+def days_since(answers: Answers, group: Ints) -> Floats:
+    """For each answer, the days since its student's last answer in the same `group`, or NaN if there was none."""
+    days = np.full(len(answers), np.nan)
+    if answers.time is not None:
+        key = owners(answers.offsets).astype(np.int64) * (int(group.max()) + 1) + group
+        order = np.argsort(key, kind="stable")
+        again = np.flatnonzero(np.diff(key[order]) == 0)
+        days[order[again + 1]] = np.diff(answers.time[order])[again] / DAY
+    return days
+
+
+def days_away(answers: Answers, skill: Ints) -> Floats:
+    """For each answer, the days since its item was last met or, for a new item, since its skill was."""
+    by_item = days_since(answers, answers.item)
+    return np.where(np.isnan(by_item), days_since(answers, skill[answers.item]), by_item)
+
+
+def before_sessions(predictor: Predictor, answers: Answers, wanted: Ints, workers: Workers) -> Floats:
+    """The expected outcome of each wanted answer, from what was known when its session began. It needs times."""
+    assert answers.time is not None
+    start, student = answers.session_starts[wanted], owners(answers.offsets)[wanted]
+    asked, places = answers.with_questions(student, start, answers.item[wanted], answers.time[start])
+    return predictor.predict(asked, workers)[places]
+
+
+def by_gap(days: Floats, outcome: Floats, forecast: Floats) -> list[dict[str, Any]]:
+    """The mean outcome and forecast in each band of gaps that has answers. The last band has no end."""
+    rows = []
+    for start, end in zip(_BANDS, (*_BANDS[1:], None), strict=True):
+        inside = (days >= start) & (days < (end or np.inf))
+        if inside.any():
+            means = {"observed": float(outcome[inside].mean()), "predicted": float(forecast[inside].mean())}
+            rows.append({"from_days": start, "to_days": end, "answers": int(inside.sum()), **means})
+    return rows
