@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import log_loss
 
 from cogtrace import CognitiveTracer, CogtraceWarning
+from cogtrace.estimator import fitted_of
 
 from simulated import CLAMPED, timed_log_of
 
@@ -46,8 +47,9 @@ def test_a_timed_model_predicts_without_times_and_says_so(timed, logs):
     bare = logs[1].drop("timestamp")
     with pytest.warns(CogtraceWarning, match="fitted with times, and the frame has none"):
         found = timed.predict(bare)
-    unbroken = bare.with_columns(timestamp=1_700_000_000 + 40 * pl.int_range(pl.len()))
-    assert (found["prediction"] - timed.predict(unbroken)["prediction"]).abs().max() < 0.02
+    usual = np.expm1(fitted_of(timed).predictor.norms.work)
+    unbroken = bare.with_columns(timestamp=1_700_000_000 + usual * pl.int_range(pl.len()))
+    assert (found["prediction"] - timed.predict(unbroken)["prediction"]).abs().max() < 1e-4
     with pytest.warns(CogtraceWarning, match="fitted with times"):
         timed.mastery(bare)
 
