@@ -30,7 +30,8 @@ def compare(
     ] = None,
     folds: Annotated[int | None, typer.Option(metavar="K", help="Random folds; 5 by default.")] = None,
     hold_out: Annotated[
-        Literal["students", "items", "answers"], typer.Option(help="What the folds are made of.")
+        Literal["students", "items", "answers", "future"],
+        typer.Option(help="What the folds are made of; or future, to forecast each student's later answers."),
     ] = "students",
     fold_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Each answer's fold. An empty one is always training.")
@@ -108,7 +109,10 @@ def _lines(rows: list[dict[str, Any]]) -> list[str]:
         skills = "" if row["skills"] is None else f"{row['skills']:,.0f}"
         behind = "best" if number == best else f"{row['behind_best']:.4f}" + " *" * row["tied_with_best"]
         lines.append(f"{name:<{width}}{skills:>8}" + "".join(f"{row[each]:>10.3f}" for each in shown) + f"  {behind}")
-    lines += ["", f"{names[best]} has the lowest {loss} on {rows[0]['held_out']} that it had not seen."]
+    unseen = f"{rows[0]['held_out']} that it had not seen"
+    if rows[0]["held_out"] == "future":
+        unseen = f"{rows[0]['answers']:,} later answers, each forecast before its study session"
+    lines += ["", f"{names[best]} has the lowest {loss} on {unseen}."]
     if sum(row["tied_with_best"] for row in rows) > 1:
         lines.append("* cannot be told apart from it: the 95% interval of the difference includes 0.")
     fitted = [(row["bic"], name, row) for name, row in zip(names, rows, strict=True) if row["bic"] is not None]

@@ -128,6 +128,10 @@ def _findings(summary: dict[str, Any], items: pl.DataFrame) -> list[str]:
     for flag in filter(None, FLAGS):
         if flagged := items.filter(flag=flag).sort("discrimination", "item")["item"].to_list():
             lines.append(f"Items on which {flag}: {listed(flagged)}.")
+    if summary["times_used"]:
+        lines.append(summary["forgetting"]["text"])
+    if summary["later_answers"]:
+        lines.append(summary["later_answers"]["text"])
     if summary["refit"]:
         lines += ["", summary["refit"]["text"]]
     if held_out is None:

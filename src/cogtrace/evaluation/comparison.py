@@ -11,10 +11,11 @@ import polars as pl
 from cogtrace import cluster
 from cogtrace.errors import CogtraceWarning, InputError
 from cogtrace.estimator import CognitiveTracer, options_of
-from cogtrace.evaluation import datashop_afm
+from cogtrace.evaluation import datashop_afm, fsrs
 from cogtrace.evaluation.contenders import CONTENDERS, DATASHOP_AFM, MODELS, Contender, Result, Task
-from cogtrace.evaluation.folds import ALWAYS_TRAINING, HoldOut, assign_folds, only, split
+from cogtrace.evaluation.folds import ALWAYS_TRAINING, HoldOut, assign_folds, split
 from cogtrace.evaluation.foretelling import MEASURES, ranking
+from cogtrace.evaluation.future import Future
 from cogtrace.evaluation.intervals import score_table
 from cogtrace.evaluation.labellings import Labelling, labellings_of
 from cogtrace.fitting.hints import read_given
@@ -27,6 +28,8 @@ from cogtrace.model.metrics import losses
 from cogtrace.model.outcomes import OutcomeType, Scale
 from cogtrace.progress import progress_bar
 from cogtrace.tracing.gauge import LEVEL
+
+_FEWEST_TO_RESAMPLE = 20  # students; with fewer, the intervals of forecasts come from their study sessions
 
 
 class _Fit(NamedTuple):
@@ -73,14 +76,15 @@ def compare(
         models: The names of the rows wanted; by default, all.
         outcome_type, pass_mark, seed, threads, scheduler, quiet, mastery_level, combine: As for `CognitiveTracer`.
         reading: Keywords of `read_log`, for a log that is still to be read.
-        hold_out: What the folds are made of: "students", "items" or single "answers".
+        hold_out: What the folds are made of: "students", "items" or single "answers". With "future" there are no
+            folds: each student's last 30% of answers are forecast, each before its study session.
 
     Returns:
         A row a model: model, labels, skills (the mean over folds), auc, log_loss, rmse, accuracy, behind_best
         (in log loss, or for grades in RMSE), the 95% interval of each of those five as `_low` and `_high`, and
         tied_with_best; then mastery_auc, proficiency_auc and percent_right_auc, for how well each foretells a
         student's next answers on a skill; held_out; and for datashop-afm, fitted to all the answers, parameters,
-        log_likelihood, aic and bic. A score that does not suit the outcomes is null.
+        log_likelihood, aic and bic; and the number of answers scored. A score that does not suit the outcomes is null.
     """
     tracer = CognitiveTracer(
         outcome_type=outcome_type,
@@ -117,7 +121,10 @@ def cross_validate(
     for warning in [*log.reading.warnings, *read_given(log, None, item_text).warnings]:
         warnings.warn(warning, CogtraceWarning, stacklevel=3)
     labellings = labellings_of(log, labels)
-    wanted = _wanted(models, bool(labellings))
+    future = Future(log) if hold_out == "future" else None
+    wanted = _wanted(models, bool(labellings), future)
+    for warning in _about_future(future, models):
+        warnings.warn(warning, CogtraceWarning, stacklevel=3)
     entries = _entries(wanted, labellings)
     settings = {"outcome_type": scale.kind, "pass_mark": None, "quiet": True, "scheduler": None}
     settings |= {"labels": None, "combine": None}
@@ -126,14 +133,15 @@ def cross_validate(
     shared = CognitiveTracer(**tracer.get_params() | settings | ({} if client is None else {"threads": 1}))
     fits, combine = [], tracer.combine
     for number in range(fold.max() + 1):
-        train = only(log, fold != number)
+        train = split(log, fold == number, hold_out).train
         given = {each.name: each.for_training(train) for each in labellings}
         fits += [_Fit(number, contender, name, given[name] if name else None) for contender, name in entries]
 
     def run(fit: _Fit) -> list[Result]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", CogtraceWarning)  # about parts of the log that the user never sees
-            return fit.contender.run(Task(split(log, fold == fit.fold, hold_out), fit.labels, wording, shared, combine))
+            sides = split(log, fold == fit.fold, hold_out)
+            return fit.contender.run(Task(sides, fit.labels, wording, shared, combine, future))
 
     predictions: dict[tuple[str, str | None], Floats] = {}
     maps: dict[tuple[str, str | None], list[pl.DataFrame]] = {}
@@ -160,10 +168,13 @@ def cross_validate(
         orient="row",
     )
     resampled = log.item if hold_out == "items" else student
+    if future is not None and len(log.students) < _FEWEST_TO_RESAMPLE:
+        resampled = future.answers.session_starts
     table = names.hstack(score_table(resampled[tested], log.outcome[tested], columns, scale, tracer.seed))
     ranks = [ranking(pl.concat(foretold[key])) if key in foretold else {} for key in maps]
     table = table.hstack(pl.DataFrame(ranks, dict.fromkeys(MEASURES, pl.Float64)).select(pl.all().name.suffix("_auc")))
     table = table.with_columns(held_out=pl.lit(hold_out)).hstack(_criteria(log, scale, labellings, list(maps)))
+    table = table.with_columns(answers=pl.lit(int(tested.sum()), pl.Int64))
     each_loss = (losses(log.outcome[tested], each, scale.kind == "grades") / len(each) for each in columns)
     sample = np.unique(student[tested], return_inverse=True)[1]
     return Validation(table, list(maps.values()), [sums_by(sample, each) for each in each_loss])
@@ -195,16 +206,27 @@ def _as_shares(log: Log, options: Options) -> tuple[Log, Scale]:
     return replace(log, outcome=shares), scale._replace(zero=scale.lowest, unit=span)
 
 
-def _wanted(models: Sequence[str] | None, has_labels: bool) -> set[str]:
+def _wanted(models: Sequence[str] | None, has_labels: bool, future: Future | None) -> set[str]:
+    obstacles = {name: each.obstacle(future) for each in CONTENDERS for name in each.models}
     if not models:
-        return set(MODELS)
+        return {name for name in MODELS if obstacles[name] is None}
     names = [models] if isinstance(models, str) else models
     for name in names:
         if name not in MODELS:
             raise InputError(f"There is no model {name!r}. Give --model one of: {', '.join(MODELS)}.")
         if not has_labels and any(each.labelled and name in each.models for each in CONTENDERS):
             raise InputError(f"The model {name!r} needs labels. Name them with --labels.")
+        if obstacles[name] is not None:
+            raise InputError(f"The model {name!r} cannot be scored here. {obstacles[name]}")
     return set(names)
+
+
+def _about_future(future: Future | None, models: Sequence[str] | None) -> list[str]:
+    if future is None:
+        return []
+    if not future.of_reviews:
+        return ["Too few later answers are to items last met 12 hours or more before, so all later answers are scored."]
+    return [] if models or fsrs.is_installed() else [fsrs.INSTALL]
 
 
 def _entries(wanted: set[str], labellings: list[Labelling]) -> list[tuple[Contender, str | None]]:

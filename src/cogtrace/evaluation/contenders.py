@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from cogtrace.estimator import CognitiveTracer, in_time_order, without_blend
-from cogtrace.evaluation import baselines, datashop_afm
+from cogtrace.evaluation import baselines, datashop_afm, fsrs
 from cogtrace.evaluation.folds import Split
 from cogtrace.evaluation.foretelling import foretold
+from cogtrace.evaluation.future import Future
 from cogtrace.evaluation.gaps import predict_gaps
 from cogtrace.logs import Labels
 from cogtrace.model.arrays import Floats
@@ -23,6 +24,7 @@ class Task(NamedTuple):
     item_text: Any
     tracer: CognitiveTracer  # unfitted, with the settings that all share
     combine: str | None
+    future: Future | None = None  # where that is what is held out
 
     @property
     def grades(self) -> bool:
@@ -32,18 +34,31 @@ class Task(NamedTuple):
         """One fit gives two results: its reported map alone, and its blend."""
         model = CognitiveTracer(**self.tracer.get_params() | settings).fit(self.split.train)
         skills = model.skills_.filter(pl.col("item").is_in(self.split.train.items.implode()))
-        later = foretold(model, self.split.test, model.seed) if self.split.blind is None else None
-        alone = Result(_predict(without_blend(model), self.split), skills, later)
-        return [alone] if model.classic else [alone, Result(_predict(model, self.split), skills, later)]
+        new_students = self.split.blind is None and self.future is None
+        later = foretold(model, self.split.test, model.seed) if new_students else None
+        alone = Result(self._predict(without_blend(model)), skills, later)
+        return [alone] if model.classic else [alone, Result(self._predict(model), skills, later)]
 
     def trace_labels(self, **settings: Any) -> list["Result"]:
         return self.trace(labels=self.labels, combine=self.combine, **settings)
+
+    def forecast(self, model: Callable[[Future], Floats]) -> list["Result"]:
+        assert self.future is not None
+        return [Result(model(self.future))]
 
     def regress(self, model: Callable[[Split, pl.DataFrame, bool], Floats]) -> list["Result"]:
         assert self.labels is not None
         skills = self.labels.table.filter(pl.col("item").is_in(self.split.train.items.implode()))
         labels = self.labels.table.filter(pl.col("skill").is_in(skills["skill"].implode()))
         return [Result(model(self.split, labels, self.grades), skills)]
+
+    def _predict(self, model: CognitiveTracer) -> Floats:
+        if self.future is not None:
+            return self.future.forecasts(model)
+        if self.split.blind is not None:
+            return predict_gaps(model, self.split.blind)
+        test = self.split.test
+        return in_time_order(model.predict(test).select("prediction"), test).to_series().to_numpy()
 
 
 class Result(NamedTuple):
@@ -57,12 +72,8 @@ class Contender(NamedTuple):
     run: Callable[[Task], list[Result]]
     labelled: bool = False
     searches: bool = False
-
-
-def _predict(model: CognitiveTracer, split: Split) -> Floats:
-    if split.blind is not None:
-        return predict_gaps(model, split.blind)
-    return in_time_order(model.predict(split.test).select("prediction"), split.test).to_series().to_numpy()
+    # Why it cannot be scored, given the future that is held out, if it is; or None.
+    obstacle: Callable[[Future | None], str | None] = lambda future: None
 
 
 def _each_item(task: Task) -> list[Result]:
@@ -71,16 +82,59 @@ def _each_item(task: Task) -> list[Result]:
     return task.trace(labels=labels, keep_labels=True)
 
 
+def _regression(name: str, model: Callable[[Split, pl.DataFrame, bool], Floats]) -> Contender:
+    def obstacle(future: Future | None) -> str | None:
+        return None if future is None else "It counts the answers of the same session, so it cannot forecast one."
+
+    return Contender((name,), lambda task: task.regress(model), labelled=True, obstacle=obstacle)
+
+
+def _needs_future(future: Future | None) -> str | None:
+    return "It needs --hold-out future." if future is None else None
+
+
+def _needs_reviews(future: Future | None) -> str | None:
+    if future is None:
+        return _needs_future(future)
+    if not future.of_reviews:
+        return "It forecasts only items that are met again after 12 hours or more, and too few are."
+    return None if fsrs.is_installed() else fsrs.INSTALL
+
+
+def _needs_students(future: Future | None) -> str | None:
+    if future is not None and len(future.log.students) == 1:
+        return "With one student it is the same as fsrs."
+    return _needs_reviews(future)
+
+
+def _needs_ratings(future: Future | None) -> str | None:
+    if future is not None and fsrs.ratings_of(future.log) is None:
+        return "It needs the four ratings, which only a log of Anki or FSRS has."
+    return _needs_reviews(future)
+
+
+def _forecaster(
+    name: str, model: Callable[[Future], Floats], obstacle: Callable[[Future | None], str | None]
+) -> Contender:
+    return Contender((name,), lambda task: task.forecast(model), obstacle=obstacle)
+
+
 CONTENDERS = (
     Contender(("overall-mean",), lambda task: [Result(baselines.overall_mean(task.split.train, task.split.test))]),
     Contender(("item-means",), lambda task: [Result(baselines.item_means(task.split.train, task.split.test))]),
+    _forecaster("student-means", Future.student_means, _needs_future),
+    _forecaster("fsrs", fsrs.forecasts, _needs_reviews),
+    _forecaster("fsrs-pooled", lambda future: fsrs.forecasts(future, pooled=True), _needs_students),
+    _forecaster(
+        "fsrs-ratings", lambda future: fsrs.forecasts(future, ratings=fsrs.ratings_of(future.log)), _needs_ratings
+    ),
     Contender(("classic-one-skill",), lambda task: task.trace(skills=1, classic=True)),
     Contender(("one-skill", "one-skill-blend"), lambda task: task.trace(skills=1)),
     Contender(("skill-per-item", "skill-per-item-blend"), _each_item),
     Contender(("classic-labels",), lambda task: task.trace_labels(keep_labels=True, classic=True), True),
-    Contender(("pfa",), lambda task: task.regress(baselines.performance_factors), True),
-    Contender(("afm",), lambda task: task.regress(baselines.additive_factors), True),
-    Contender((DATASHOP_AFM,), lambda task: task.regress(datashop_afm.predicted), True),
+    _regression("pfa", baselines.performance_factors),
+    _regression("afm", baselines.additive_factors),
+    _regression(DATASHOP_AFM, datashop_afm.predicted),
     Contender(("labels", "labels-blend"), lambda task: task.trace_labels(keep_labels=True), True),
     Contender(
         ("map-from-labels", "blend-from-labels"),
@@ -88,7 +142,7 @@ CONTENDERS = (
         labelled=True,
         searches=True,
     ),
-    Contender(("best-lr",), lambda task: task.regress(baselines.best_regression), True),
+    _regression("best-lr", baselines.best_regression),
     Contender(("map", "blend"), lambda task: task.trace(item_text=task.item_text), searches=True),
 )
 MODELS = tuple(model for contender in CONTENDERS for model in contender.models)

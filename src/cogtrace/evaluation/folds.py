@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from cogtrace.errors import InputError
+from cogtrace.evaluation.future import Future
 from cogtrace.fitting.options import require_whole
 from cogtrace.logs import Log
 from cogtrace.model.arrays import Flags, Ints, offsets_of, owners
 
-HoldOut: TypeAlias = Literal["students", "items", "answers"]
+HoldOut: TypeAlias = Literal["students", "items", "answers", "future"]
 ALWAYS_TRAINING = -1
 _USUAL_FOLDS, _MOST_FOLDS = 5, 1000
 
@@ -26,7 +27,11 @@ class Split(NamedTuple):
 def assign_folds(log: Log, folds: int | None, column: str | None, seed: int, hold_out: HoldOut) -> Ints:
     """(answers,) The fold in which each is tested, from 0, or ALWAYS_TRAINING."""
     if hold_out not in get_args(HoldOut):
-        raise InputError(f"--hold-out must be students, items or answers, not {hold_out!r}.")
+        raise InputError(f"--hold-out must be students, items, answers or future, not {hold_out!r}.")
+    if hold_out == "future":
+        if column is not None or folds is not None:
+            raise InputError("--hold-out future cuts each student's answers once. Leave out --folds and --fold-column.")
+        return np.where(Future(log).scored, 0, ALWAYS_TRAINING)
     if column is not None and folds is not None:
         raise InputError(f"--folds and --fold-column both say how to divide the {hold_out}. Give one of them.")
     unit = {"students": owners(log.offsets), "items": log.item, "answers": np.arange(len(log))}[hold_out]
@@ -40,6 +45,8 @@ def assign_folds(log: Log, folds: int | None, column: str | None, seed: int, hol
 
 
 def split(log: Log, tested: Flags, hold_out: HoldOut) -> Split:
+    if hold_out == "future":
+        return Split(only(log, ~Future(log).later), only(log, tested))
     blind = None if hold_out == "students" else replace(log, outcome=np.where(tested, np.nan, log.outcome))
     return Split(only(log, ~tested), only(log, tested), blind)
 
@@ -66,7 +73,7 @@ def _at_random(log: Log, unit: Ints, folds: int, seed: int, hold_out: HoldOut) -
     if folds > (units := int(unit.max()) + 1):
         raise InputError(
             f"{folds:,} folds need as many {hold_out}, and {log.reading.source} has {units:,}. "
-            "Lower --folds, or use a larger log."
+            "Lower --folds, use a larger log, or try --hold-out future."
         )
     return np.random.default_rng(seed).permutation(units)[unit] % folds
 

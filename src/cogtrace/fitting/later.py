@@ -7,16 +7,22 @@ import numpy as np
 
 from cogtrace.model import em
 from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import Floats, owners, sums_by
+from cogtrace.model.arrays import Floats
 from cogtrace.model.metrics import scores
 from cogtrace.model.outcomes import Scale
 from cogtrace.model.parameters import Spec, initial
 from cogtrace.model.skillmap import SkillMap
 from cogtrace.model.workers import SERIAL
-from cogtrace.tracing.forecast import RETURN, before_sessions, by_gap, days_away, later_answers
+from cogtrace.tracing.forecast import (
+    FEWEST_SCORED,
+    RETURN,
+    before_sessions,
+    by_gap,
+    days_away,
+    later_answers,
+    own_means,
+)
 from cogtrace.tracing.predictor import Predictor
-
-_FEWEST = 50  # answers to score
 
 
 def check_on_later_answers(spec: Spec, q: SkillMap, answers: Answers, scale: Scale) -> dict[str, Any] | None:
@@ -25,23 +31,20 @@ def check_on_later_answers(spec: Spec, q: SkillMap, answers: Answers, scale: Sca
     Where enough of them come after a break, those are scored, as forecast before their session.
     """
     later, days = later_answers(answers), days_away(answers, q.main_skills())
-    if later.sum() < _FEWEST:
+    if later.sum() < FEWEST_SCORED:
         return None
     earlier = answers.only(~later).with_own_norms()
     fit = em.fit(spec, initial(spec, q, earlier), earlier, em.ENOUGH)
     predictor = Predictor((fit.parameters,), np.array([[1.0, 0.0]]), earlier.norms)
     answers, scored = replace(answers, norms=earlier.norms), np.flatnonzero(later & (days >= RETURN))
-    after_breaks = len(scored) >= _FEWEST
+    after_breaks = len(scored) >= FEWEST_SCORED
     if after_breaks:
         prediction, alike = before_sessions(predictor, answers, scored, SERIAL), ~later & (days >= RETURN)
     else:
         scored = np.flatnonzero(later)
         prediction, alike = predictor.predict(answers, SERIAL)[scored], ~later
 
-    # Each student's mean on such answers, with one more at everyone's mean.
-    student, outcome = owners(answers.offsets), answers.outcome[scored]
-    totals = sums_by(student, answers.outcome * alike) + earlier.outcome.mean()
-    own_mean = (totals / (sums_by(student, alike.astype(float)) + 1))[student[scored]]
+    outcome, own_mean = answers.outcome[scored], own_means(answers, alike, ~later)[scored]
 
     def shares(values: Floats) -> Floats:
         return (scale.to_user(values) - scale.lowest) / (scale.highest - scale.lowest)

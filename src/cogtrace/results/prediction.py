@@ -17,10 +17,11 @@ from cogtrace.fitting.scales import describe_scale, doubts_about_scale, off_scal
 from cogtrace.fitting.text import word_features
 from cogtrace.logs import Log, read_item_text, read_labels
 from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import offsets_of, owners, positions
+from cogtrace.model.arrays import Floats, Ints, offsets_of, owners, positions
 from cogtrace.model.workers import Workers
 from cogtrace.results.fitted import Fitted
 from cogtrace.tracing import mastery, status
+from cogtrace.tracing.forecast import before_sessions
 from cogtrace.tracing.gauge import gauge_of, out_of_reach
 
 _MEASURES = {"mastery": mastery.MASTERY, "proficiency": mastery.PROFICIENCY, "known": mastery.KNOWN}
@@ -147,6 +148,10 @@ class Aligned:
         cuts = np.unique(np.searchsorted(answers.offsets, [*range(0, len(answers), _BATCH), len(answers)]))
         for first, last in pairwise(cuts):
             yield first, self._predictor.prepare(answers.of_students(np.arange(first, last)))
+
+    def forecasts(self, wanted: Ints) -> Floats:
+        """The expected outcome of each of these answers, from what was known when its study session began."""
+        return self._fitted.scale.to_user(before_sessions(self._predictor, self._answers, wanted, self._workers))
 
     def _labels_of_unseen(self) -> Features | None:
         labels = if_present(self._fitted.label_column, read_labels, self._log) if len(self._unseen) else None

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import Flags, Floats, Ints, owners
+from cogtrace.model.arrays import Flags, Floats, Ints, owners, sums_by
 from cogtrace.model.forgetting import DAY
 from cogtrace.model.workers import Workers
 from cogtrace.tracing.predictor import Predictor
 
 RETURN = 0.5  # days; an answer that comes so long after the last on its item or skill tests recall
+FEWEST_SCORED = 50  # answers, for their scores to say anything
 _EARLIER_SHARE = 0.7
 _BANDS = (RETURN, 2, 7, 30, 120)  # days, at which each band of gaps starts
 
@@ -45,6 +46,13 @@ def before_sessions(predictor: Predictor, answers: Answers, wanted: Ints, worker
     start, student = answers.session_starts[wanted], owners(answers.offsets)[wanted]
     asked, places = answers.with_questions(student, start, answers.item[wanted], answers.time[start])
     return predictor.predict(asked, workers)[places]
+
+
+def own_means(answers: Answers, alike: Flags, earlier: Flags) -> Floats:
+    """For each answer, its student's mean outcome on those flagged `alike`, with one more at the `earlier` mean."""
+    student = owners(answers.offsets)
+    totals = sums_by(student, answers.outcome * alike) + answers.outcome[earlier].mean()
+    return (totals / (sums_by(student, alike.astype(float)) + 1))[student]
 
 
 def by_gap(days: Floats, outcome: Floats, forecast: Floats) -> list[dict[str, Any]]:
