@@ -73,7 +73,7 @@ def test_misfits_are_doubtful_despite_their_answers(analysis, monkeypatch):
     answers = pl.col("item").replace_strict(items[:4], [10, 50, 9, 50], default=50)
     monkeypatch.setattr(analysis.model, "_fitted", replace(analysis.fitted, confidence=confidence))
     monkeypatch.setattr(analysis.model, "items_", analysis.model.items_.with_columns(answers=answers))
-    assert analysis.items().filter(flag="fits no skill well")["item"].to_list() == items[:2].to_list()
+    assert sorted(replace(analysis).items.filter(flag="fits no skill well")["item"]) == items[:2].to_list()
 
 
 def test_an_item_that_needs_all_its_skills_counts_toward_the_curve_of_each(course):

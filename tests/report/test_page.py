@@ -21,14 +21,18 @@ def marked(log, marks):
 
 
 ODD_FITS = {
-    "one skill": (lambda log: log, {"skills": 1}, "All items are in one skill"),
-    "a skill an item": (lambda log: log, {"labels": "item", "keep_labels": True}, "The map is your labels, kept"),
+    "one skill": (lambda log: log, {"skills": 1}, "taken together"),
+    "a skill an item": (lambda log: log, {"labels": "item", "keep_labels": True}, "21 items in 21 skills"),
     "one student": (lambda log: log.filter(student="student 01"), {}, "the model is untested"),
-    "one answer": (lambda log: log.head(1), {}, "Found 1 skill in 1 item"),
-    "all right": (lambda log: log.with_columns(correct=1), {"skills": 1}, "low and flat"),
-    "twelve answers": (lambda log: log.head(12), {}, "With 12 answers, there is too little practice"),
-    "classic": (lambda log: log, {"skills": 1, "classic": True}, "knows nothing of how hard"),
-    "grades": (lambda log: marked(log, lambda y, u: 30 + 40 * y + 25 * u), {"skills": 1}, "scores about"),
+    "one answer": (lambda log: log.head(1), {}, "1 item, answered by 1 student"),
+    "all right": (lambda log: log.with_columns(correct=1), {"skills": 1}, "No item went badly"),
+    "twelve answers": (lambda log: log.head(12), {}, "Too few answered any one item"),
+    "classic": (lambda log: log, {"skills": 1, "classic": True}, "likely to know this"),
+    "grades": (
+        lambda log: marked(log, lambda y, u: 30 + 40 * y + 25 * u),
+        {"skills": 1},
+        "of the marks at the first try",
+    ),
     "partial": (lambda log: marked(log, lambda y, u: np.where(u < 0.2, 0.5, y)), {"skills": 1}, "of the marks"),
     "several labels": (
         lambda log: log,
@@ -45,6 +49,8 @@ def test_odd_fits_have_a_sound_report(course, write_page, unpacked, change, sett
     model = CognitiveTracer(threads=1, **settings).fit(log)
     page = unpacked(write_page(model, log))
     assert phrase in page
+    assert ("likely to know" in page) == ("classic" in settings)
+    assert "skill 1" not in page or model.summary_["skills"] > 1
     assert all(float(gap) < 50 for gap in re.findall(r"off it by ([\d.]+) percentage", page))
     assert not re.search(r"\b(nan|inf|None)\b", page)
     assert ElementTree.fromstring(Report(model, log).skill_map().svg).get("role") == "img"

@@ -1,7 +1,8 @@
-"""All that the report says about skills and students, worked out once."""
+"""All that the report says about topics, skills, items and students, worked out once."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,11 @@ from cogtrace.estimator import CognitiveTracer, fitted_of
 from cogtrace.fitting.parts import Divided, Size, at_hand, size_of
 from cogtrace.logs import Log
 from cogtrace.model.arrays import sums_by
-from cogtrace.report import advice
+from cogtrace.report import advice, marks, outline
 from cogtrace.report.curves import FEWEST_STUDENTS, Curve, learning_curves
 from cogtrace.report.practice import Practice, follow, practice_of
-from cogtrace.results.fitted import Fitted
+from cogtrace.report.quiz import Quiz, quiz_of
+from cogtrace.results.fitted import ONE_TOPIC, Fitted
 from cogtrace.results.tables import labels_table
 from cogtrace.tracing.gauge import gauge_of, out_of_reach
 
@@ -22,7 +24,8 @@ MOST_ANSWERS = 2_000_000  # that are followed one by one
 MISFIT = "fits no skill well"
 
 
-class Analysis(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Analysis:
     model: CognitiveTracer
     size: Size
     whole: Log  # or its sample, if the whole is on a cluster
@@ -81,13 +84,67 @@ class Analysis(NamedTuple):
         same_size = (self.size.answers, self.size.students) == (summary["answers"], summary["students"])
         return same_size and self.whole.items.is_in(fitted.items.filter(fitted.item_answers > 0).implode()).all()
 
+    @property
+    def alone(self) -> bool:
+        """Whether the log is one learner's, so that there is no class and no teacher."""
+        return len(self.log.students) == 1
+
+    @cached_property
+    def answers(self) -> pl.DataFrame:
+        return marks.answers_table(self.log, self.fitted.scale)
+
+    @cached_property
+    def quiz(self) -> Quiz | None:
+        return quiz_of(self.answers, self.log)
+
+    @cached_property
+    def student_marks(self) -> pl.DataFrame:
+        return marks.student_marks(self.answers, self.log, latest=self.quiz is not None)
+
+    @cached_property
     def items(self) -> pl.DataFrame:
-        """items.csv, with the confidence of the heaviest skill. `flag` also marks the items that fit no skill."""
-        q = self.fitted.reported.q
-        main = pl.DataFrame({"item": self.fitted.items, "confidence": self.fitted.confidence[q.main_entries()]})
+        """items.csv with each item's text, topic and marks, and its heaviest skill's confidence; the hardest first.
+
+        `flag` also marks the items that fit no skill.
+        """
+        fitted = self.fitted
+        own = outline.item_texts(fitted).with_columns(
+            confidence=fitted.confidence[fitted.reported.q.main_entries()],
+            topic=fitted.topic_names.gather(fitted.topic),
+            topic_number=fitted.topic,
+        )
+        observed = marks.item_marks(self.answers, self.log).with_row_index("rank")
+        items = self.model.items_.join(own, on="item").join(observed, on="item", how="left")
         misfit = (pl.col("confidence") < DOUBTFUL) & (pl.col("answers") >= FEWEST_STUDENTS) & self.groups_items
-        items = self.model.items_.join(main, on="item", maintain_order="left")
-        return items.with_columns(flag=pl.coalesce("flag", pl.when(misfit).then(pl.lit(MISFIT))))
+        return items.sort("rank", "item", nulls_last=True).with_columns(
+            pl.col("attested").fill_null(False), flag=pl.coalesce("flag", pl.when(misfit).then(pl.lit(MISFIT)))
+        )
+
+    @cached_property
+    def topic_mastery(self) -> pl.DataFrame:
+        """topic_mastery.csv."""
+        if not hasattr(self.model, "topic_mastery"):
+            numbers = dict.fromkeys(("answers", "mean_outcome", "proficiency", "gap"), pl.Float64)
+            return pl.DataFrame(schema={"student": pl.String, "topic": pl.String, **numbers, "weak": pl.Boolean})
+        return self.model.topic_mastery(self.log)
+
+    @cached_property
+    def topics(self) -> pl.DataFrame:
+        """See `outline.topics_table`."""
+        return outline.topics_table(self.items, self.topic_mastery)
+
+    @cached_property
+    def topics_are_skills(self) -> bool:
+        """Whether the topics are the skills, by the same names, so that the page needs to show only one of the two."""
+        topics = self.items.select("item", skill="topic").sort("item")
+        return topics.equals(self.model.skills_.select("item", "skill").sort("item"))
+
+    @cached_property
+    def shown_skills(self) -> pl.DataFrame:
+        """`skills` with an `example` item, and the `name` that the page gives each: a lone skill is all items."""
+        examples = outline.examples(self.model.skills_, "skill", self.items)
+        name = pl.lit(ONE_TOPIC) if len(self.skills) == 1 else pl.col("skill")
+        return self.skills.join(examples, on="skill", how="left", maintain_order="left").with_columns(name=name)
 
 
 def analyse(model: CognitiveTracer, given: Log | Divided) -> Analysis:

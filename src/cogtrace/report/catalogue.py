@@ -1,18 +1,17 @@
-"""The page's skills or labels, items, findings and changes."""
+"""The page's topics, skills or labels, items, findings and changes."""
 
 import numpy as np
 import polars as pl
 
 from cogtrace.evaluation.audit import Audit
 from cogtrace.fitting.hints import codes
-from cogtrace.report import advice, lines, words
+from cogtrace.report import advice, lines, outline, words
 from cogtrace.report.analysis import Analysis
 from cogtrace.report.contents import Contents, percents
 from cogtrace.report.curves import Curve
 from cogtrace.report.findings import Cases
 from cogtrace.report.rendering import Plot, cut_apart, render
 from cogtrace.results.fitted import Fitted
-from cogtrace.results.tables import texts_table
 
 # These keep the page to a few megabytes.
 MOST_SKILLS, MOST_ITEMS, MOST_FINDINGS, MOST_CHANGES = 10_000, 40_000, 10_000, 10_000
@@ -20,19 +19,44 @@ MOST_DRAWN = 500  # skills with a curve, and findings with theirs
 _HEADING, _HEADLINE = 36, 1000  # letters
 
 
+def add_topics(contents: Contents, analysis: Analysis, skills: pl.Series) -> pl.DataFrame:
+    """Return the listed topics, with the `id` of each one's page. A topic that is a skill has that skill's page."""
+    topics = analysis.topics.head(MOST_SKILLS if len(analysis.topics) > 1 else 0)
+    if analysis.topics_are_skills:
+        topics = topics.filter(pl.col("topic").is_in(skills.implode()))
+        ids = [f"skill-{place + 1}" for place in codes(topics["topic"], skills)]
+    else:
+        ids = [f"topic-{place + 1}" for place in range(len(topics))]
+    topics = topics.with_columns(id=pl.Series(ids, dtype=pl.String))
+    contents.data["topics"] = topics.select(
+        "id",
+        "items",
+        "students",
+        "weak",
+        "example",
+        percents("right"),
+        name=contents.names(topics["topic"], "topics", "topics' names"),
+        heading=pl.Series(cut_apart(topics["topic"], _HEADING), dtype=pl.String),
+    )
+    if 0 < len(topics) < len(analysis.topics):
+        listed = f"For size, the page lists {len(topics):,} of {len(analysis.topics):,} topics."
+        contents.leave_out("topics", f"{listed} topics.csv has all.")
+    return topics
+
+
 def add_skills(contents: Contents, analysis: Analysis) -> pl.Series:
     """Returns the skills that are listed, in the page's order."""
-    skills, fitted, repeats = analysis.skills.head(MOST_SKILLS), analysis.fitted, analysis.repeats
+    skills, fitted, repeats = analysis.shown_skills.head(MOST_SKILLS), analysis.fitted, analysis.repeats
     rows = skills.to_dicts()
     curves = [analysis.curves[row["number"]] for row in rows]
     pages = [
         render(
             "skill.html",
             skill=row,
-            plot=_plot(curve, row["skill"], fitted),
+            plot=_plot(curve, row["name"], fitted),
             advice=advice,
-            repeats=repeats,
-            description=words.parameters(row, fitted.scale.kind, repeats),
+            flagged=repeats and len(analysis.skills) > 1,
+            description=words.parameters(row, fitted.scale.kind, repeats, fitted.reported.classic),
             standing=words.standing(row),
         )
         for row, curve in zip(rows[:MOST_DRAWN], curves, strict=False)
@@ -45,17 +69,18 @@ def add_skills(contents: Contents, analysis: Analysis) -> pl.Series:
         "spare",
         "urgency",
         "sure",
+        "example",
         percents("spare_share", "proficiency"),
         pl.when(analysis.has_confidence).then(percents("confidence")),
         pl.when(pl.col("too_few") <= pl.col("students") / 2).then(percents("mastered")),
         pl.when(repeats).then("flag"),
         tries=pl.Series([words.tries_shown(row) for row in rows], dtype=pl.Int64),
     )
-    _add_named(contents, table, analysis.skills["skill"], curves, pages, "skills", "parameters.csv")
+    _add_named(contents, table, analysis.shown_skills["name"], curves, pages, "skills", "parameters.csv")
     return skills["skill"]
 
 
-def add_labels(contents: Contents, cases: Cases, fitted: Fitted) -> pl.Series:
+def add_labels(contents: Contents, cases: Cases, items: pl.DataFrame, fitted: Fitted) -> pl.Series:
     """The given labels stand where a fit has its skills. Returns those that are listed, in the page's order."""
     given = cases.given
     every = given.members.group_by("skill").agg(items=pl.len())
@@ -67,7 +92,9 @@ def add_labels(contents: Contents, cases: Cases, fitted: Fitted) -> pl.Series:
         for name, curve in zip(names[:MOST_DRAWN], curves, strict=False)
     ]
     students = pl.Series([int(curve.students.max(initial=0)) for curve in curves])
-    table = every.head(MOST_SKILLS).select("items", "answers", students=students)
+    examples = outline.examples(given.members, "skill", items)
+    table = every.head(MOST_SKILLS).join(examples, on="skill", how="left", maintain_order="left")
+    table = table.select("items", "answers", "example", students=students)
     _add_named(contents, table, every["skill"], curves, pages, "labels", "skills.csv")
     return names
 
@@ -100,27 +127,32 @@ def _add_named(
 
 
 def add_items(
-    contents: Contents, items: pl.DataFrame, members: pl.DataFrame, skills: pl.Series, fitted: Fitted, first: pl.Expr
+    contents: Contents, items: pl.DataFrame, members: pl.DataFrame, skills: pl.Series, first: pl.Expr
 ) -> pl.Series:
-    """`items` is items.csv and `members` is skills.csv. Flagged items, and those `first`, are left out last.
+    """Return the items that are listed, in their given order. Flagged items, and those `first`, are left out last.
 
-    Returns the items that are listed, in the page's order.
+    `items` is items.csv with their text, and `members` is skills.csv.
     """
-    ranked = items.sort(~(first | pl.col("flag").is_not_null()), -pl.col("answers"), "item")
-    shown = ranked.head(MOST_ITEMS).sort(-pl.col("answers"), "item")
-    ids, texts = shown["item"], texts_table(fitted)
+    ranked = items.sort(pl.col("flag").is_null(), ~first, -pl.col("answers"), "item")
+    shown = items.filter(pl.col("item").is_in(ranked["item"].head(MOST_ITEMS).implode()))
+    ids, text = shown["item"], contents.names(shown["text"].fill_null(""), "allItems", "items' texts")
     table = shown.select(
-        pl.col("^(answers|flag|reason)$"),
-        percents("^(difficulty|confidence)$"),
+        pl.col("^(answers|flag|reason|topic|tries|attested)$"),
+        percents("^right$"),
         pl.col("mean_outcome", "discrimination").fill_nan(None).round(2),
+        gist=pl.when(pl.col("gist") != pl.coalesce("text", "item")).then("gist"),
         name=contents.names(ids, "allItems", "items' ids"),
+        text=text,
     )
-    if texts is not None:
-        wording = ids.replace_strict(texts["item"], texts["text"], default="").fill_null("")
-        table = table.with_columns(text=contents.names(wording, "allItems", "items' wordings"))
-    places = members.select(percents("weight"), item=codes(members["item"], ids), skill=codes(members["skill"], skills))
+    places = members.sort("weight", descending=True, maintain_order=True).select(
+        percents("^(weight|confidence)$"),
+        item=pl.col("item").replace_strict(ids, range(len(ids)), default=-1),
+        skill=pl.col("skill").replace_strict(skills, range(len(skills)), default=-1),
+    )
     contents.data["items"] = table
-    contents.data["members"] = places.filter(pl.col("item") >= 0, pl.col("skill") >= 0).sort("item", "skill")
+    contents.data["members"] = places.filter(pl.col("item") >= 0, pl.col("skill") >= 0).sort(
+        "item", maintain_order=True
+    )
     if len(shown) < len(items):
         contents.leave_out(
             "items",
@@ -162,8 +194,9 @@ def add_findings(
         contents.leave_out("findings", f"{listed} findings.csv, from “cogtrace audit”, has all.")
 
 
-def add_changes(contents: Contents, changes: pl.DataFrame) -> None:
-    shown = changes.head(MOST_CHANGES)
+def add_changes(contents: Contents, changes: pl.DataFrame, skills: pl.DataFrame) -> None:
+    """`skills` gives the `name` that the page has for each `skill`."""
+    shown = changes.head(MOST_CHANGES).with_columns(pl.col("skill").replace(skills["skill"], skills["name"]))
     contents.data["changes"] = shown
     if len(shown) < len(changes):
         listed = f"For size, the page lists the first {len(shown):,} of {len(changes):,} changes."

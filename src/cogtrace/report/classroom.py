@@ -1,12 +1,14 @@
-"""The page's students: where each stands on each skill, and their answers."""
+"""The page's students: where each stands on each topic and skill, and their answers."""
 
 import numpy as np
 import polars as pl
 
 from cogtrace.fitting.hints import codes
-from cogtrace.model.arrays import owners
+from cogtrace.logs import Log
+from cogtrace.model.arrays import Ints, owners
 from cogtrace.report.analysis import Analysis
 from cogtrace.report.contents import Contents, mastery_percent, percents
+from cogtrace.report.quiz import Quiz
 from cogtrace.report.rendering import count
 from cogtrace.report.students import by_need, students_table
 
@@ -15,13 +17,19 @@ MOST_STUDENTS, MOST_STANDINGS, MOST_ANSWERS = 30_000, 200_000, 500_000
 _DAY, _FIRST_DATE = 86_400, 1e8  # in seconds; a smaller time is counted from some start, and is no date
 
 
-def add_students(contents: Contents, analysis: Analysis, skills: pl.Series, items: pl.Series, hide_ids: bool) -> None:
-    """`skills` and `items` are those that the page lists, in its order."""
+def add_students(
+    contents: Contents, analysis: Analysis, topics: pl.Series, skills: pl.Series, items: pl.Series, hide_ids: bool
+) -> pl.DataFrame:
+    """Return student, name, id: those who are listed, what the page calls each, and the address of their page.
+
+    `topics`, `skills` and `items` are those that the page lists, in its order.
+    """
     everyone = by_need(students_table(analysis.mastery))
     # DINA is used for the chance of each skill, so that is what its class view shows.
     measure = "mastery" if analysis.dina else "proficiency"
     means = students_table(analysis.mastery.with_columns(proficiency=measure)).select("student", mean="proficiency")
     everyone = everyone.join(means, on="student", maintain_order="left")
+    everyone = everyone.join(analysis.student_marks.with_row_index("rank"), on="student", maintain_order="left")
     students = everyone.head(MOST_STUDENTS).filter(pl.col("skills").cum_sum() <= MOST_STANDINGS)
     ids, log = students["student"], analysis.log
     answers = _answers(analysis, ids, skills, items)
@@ -30,6 +38,7 @@ def add_students(contents: Contents, analysis: Analysis, skills: pl.Series, item
     # The files number everyone in the same order, which a sample's numbers would not match.
     word = "unnamed" if len(log) == analysis.size.answers else "sampled"
     unnamed = pl.Series([f"{word} {number + 1}" for number in range(len(ids))], dtype=pl.String)
+    names = unnamed if hide_ids else contents.names(ids, "students", "students' ids")
     contents.data |= {
         "students": students.select(
             "skills",
@@ -37,15 +46,20 @@ def add_students(contents: Contents, analysis: Analysis, skills: pl.Series, item
             "learning",
             "stuck",
             "too_few_answers",
-            percents("mean"),
-            name=unnamed if hide_ids else contents.names(ids, "students", "students' ids"),
+            "behind",
+            "rank",
+            percents("mean", "right", "usual"),
+            name=names,
             answers=np.diff(log.offsets)[codes(ids, log.students)],
             rows=pl.when(kept).then(rows),
         ),
         "measure": measure,
         "standings": _standings(analysis.mastery, ids, skills),
+        "topicStandings": _topic_standings(analysis, ids, topics),
         "answers": answers.filter(pl.col("student") < kept.sum()).drop("student"),
     }
+    if analysis.quiz is not None:
+        _add_quiz(contents, analysis.quiz, log, ids, items)
     if len(log) < analysis.size.answers:
         contents.leave_out(
             "students",
@@ -67,6 +81,40 @@ def add_students(contents: Contents, analysis: Analysis, skills: pl.Series, item
         )
     if unplaced := len(log) - analysis.trail["answer"].n_unique():
         contents.leave_out("answers", f"Left out, as their items are in no skill: {count(unplaced, 'answer')} in all.")
+    return pl.DataFrame({"student": ids, "name": names}).with_columns(id=pl.format("student-{}", pl.row_index() + 1))
+
+
+def _add_quiz(contents: Contents, quiz: Quiz, log: Log, students: pl.Series, items: pl.Series) -> None:
+    student_place, item_place = codes(log.students, students), codes(log.items, items)
+
+    def listed(places: Ints) -> list[int]:
+        return places[places >= 0].tolist()
+
+    numbers = codes(students, log.students)
+    contents.data["quiz"] = {
+        "attempts": [quiz.attempts[number] for number in numbers],
+        "missed": [listed(item_place[quiz.missed[number]]) for number in numbers],
+        "groups": [
+            {"items": listed(item_place[group.items]), "students": listed(student_place[group.students])}
+            for group in quiz.groups
+        ],
+    }
+
+
+def _topic_standings(analysis: Analysis, students: pl.Series, topics: pl.Series) -> pl.DataFrame:
+    """Return the page's rows of topic_mastery.csv, with `right` as a share of the scale."""
+    rows, scale = analysis.topic_mastery, analysis.fitted.scale
+    table = rows.select(
+        "answers",
+        "weak",
+        "proficiency",
+        pl.col("gap").round(2),
+        right=(pl.col("mean_outcome") - scale.lowest) / (scale.highest - scale.lowest),
+        student=codes(rows["student"], students),
+        topic=codes(rows["topic"], topics),
+    )
+    table = table.filter(pl.col("student") >= 0, pl.col("topic") >= 0).sort("student", "topic")
+    return table.with_columns(percents("right", "proficiency"))
 
 
 def _standings(mastery: pl.DataFrame, students: pl.Series, skills: pl.Series) -> pl.DataFrame:
@@ -75,7 +123,7 @@ def _standings(mastery: pl.DataFrame, students: pl.Series, skills: pl.Series) ->
         "reason",
         "answers",
         mastery_percent(),
-        percents("proficiency", "recent_marks"),
+        percents("^proficiency(_low|_high)?$", "recent_marks"),
         student=codes(mastery["student"], students),
         skill=codes(mastery["skill"], skills),
     )

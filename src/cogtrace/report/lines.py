@@ -1,4 +1,4 @@
-"""The plots that are points and lines: learning curves, a student's path and calibration."""
+"""The plots that are points and lines: learning curves, a student's path, calibration and a quiz's scores."""
 
 import math
 
@@ -8,6 +8,7 @@ import polars as pl
 from cogtrace.model.arrays import Floats, Ints, sums_by
 from cogtrace.report.analysis import Analysis
 from cogtrace.report.curves import FEWEST_STUDENTS, Curve
+from cogtrace.report.quiz import Quiz
 from cogtrace.report.rendering import Plot, axis_label, count, cut_apart, render
 from cogtrace.tracing.status import THRESHOLD
 
@@ -101,6 +102,16 @@ def student_path(analysis: Analysis, hide_id: bool) -> Plot:
     if steps < answers or len(chosen) < len(skills):
         caption += " The model's predict gives mastery after every answer."
     return Plot(svg, caption)
+
+
+def spread(quiz: Quiz) -> Plot:
+    """Return the bar chart of a quiz's scores."""
+    bars = quiz.bars()
+    measure = "Score" if "0%+" in bars else f"Marks, out of {quiz.questions}"
+    caption = "First attempts only." if quiz.retaken else ""
+    if left_out := len(quiz.missed) - len(quiz.scores):
+        caption += f" Left out, having answered under half of the questions: {count(left_out, 'student')}."
+    return Plot(render("spread.svg", title="The spread of scores", bars=bars, measure=measure), caption.strip())
 
 
 def _ticks(last: int) -> list[int]:

@@ -9,16 +9,21 @@ import polars as pl
 
 from cogtrace import __version__
 from cogtrace.evaluation.audit import Audit, audit_of
-from cogtrace.report import advice, catalogue, classroom, grids, lines, trust, words
+from cogtrace.fitting.hints import codes
+from cogtrace.report import advice, catalogue, classroom, grids, lines, marks, outline, overview, trust, words
 from cogtrace.report.analysis import Analysis
 from cogtrace.report.contents import Contents
 from cogtrace.report.findings import Cases
+from cogtrace.report.regrouping import regroupings
 from cogtrace.report.rendering import render, source_of
 from cogtrace.tracing import status
 from cogtrace.tracing.mastery import RECENT
 
 # They share one scope, and each uses only those before it.
-_SCRIPTS = ("elements", "data", "search", "paper", "table", "cells", "skills", "students", "findings", "pages")
+_SCRIPTS = (
+    *("elements", "data", "search", "paper", "table", "cells"),
+    *("items", "skills", "students", "topics", "help", "student", "findings", "pages"),
+)
 _WITHOUT_SCRIPTS = 300  # skills or findings that a reader who runs no scripts is shown
 
 
@@ -50,26 +55,32 @@ def render_page(analysis: Analysis, hide_ids: bool, audit: Audit | None = None) 
 
 
 def _of_fit(contents: Contents, analysis: Analysis, hide_ids: bool) -> dict[str, Any]:
-    model, fitted, items, is_labels = analysis.model, analysis.fitted, analysis.items(), analysis.is_labels
+    model, fitted, items, is_labels = analysis.model, analysis.fitted, analysis.items, analysis.is_labels
     questioned = fitted.labels is not None and not analysis.keeps_labels
     audit = audit_of(model, analysis.whole) if questioned and analysis.own_log and not analysis.continued else None
     skills = catalogue.add_skills(contents, analysis)
-    shown = items if analysis.has_confidence else items.drop("confidence")
-    members = model.skills_.with_columns(pl.when(not fitted.reported.q.conjunctive).then("weight"))
-    listed = catalogue.add_items(contents, shown, members, skills, fitted, _in_findings(audit))
-    classroom.add_students(contents, analysis, skills, listed, hide_ids)
+    topics = catalogue.add_topics(contents, analysis, skills)
+    members = model.skills_.with_columns(
+        pl.when(not fitted.reported.q.conjunctive).then("weight"), pl.when(analysis.has_confidence).then("confidence")
+    )
+    numbered = items.with_columns(topic=codes(items["topic"], topics["topic"]))
+    listed = catalogue.add_items(contents, numbered, members, skills, _in_findings(audit) | overview.MOSTLY_WRONG)
+    students = classroom.add_students(contents, analysis, topics["topic"], skills, listed, hide_ids)
     contents.data["tones"] = {flag: each.tone for flag, each in advice.FLAGS.items()}
     if audit is not None:
         catalogue.add_findings(contents, audit, Cases(audit, analysis.whole), listed, None, fitted)
     if model.changes_ is not None:
-        catalogue.add_changes(contents, model.changes_)
+        catalogue.add_changes(contents, model.changes_, analysis.shown_skills)
     return {
         "audit": audit,
         "questioned": questioned,
         "items": items,
-        "warnings": fitted.at_level(model.mastery_level).summary["warnings"],
-        "places": {name: place for place, name in enumerate(skills)},
-        "stuck": analysis.mastery.filter(status="stuck")["student"].n_unique(),
+        "warnings": words.warnings(analysis),
+        "overview": overview.overview_of(analysis, topics, skills, students),
+        "regroupings": [] if model.changes_ is None else regroupings(model.changes_),
+        "quiz": analysis.quiz,
+        "far_behind": marks.FAR_BEHIND,
+        "spread": None if analysis.quiz is None else lines.spread(analysis.quiz),
         "spare": _spare_share(analysis),
         "advice": advice,
         "status": status,
@@ -82,9 +93,10 @@ def _of_fit(contents: Contents, analysis: Analysis, hide_ids: bool) -> dict[str,
 
 def _of_audit(contents: Contents, analysis: Analysis, audit: Audit) -> dict[str, Any]:
     fitted, cases = analysis.fitted, Cases(audit, analysis.whole)
-    labels = catalogue.add_labels(contents, cases, fitted)
+    items = audit.items.join(outline.item_texts(fitted), on="item", how="left").sort(-pl.col("answers"), "item")
+    labels = catalogue.add_labels(contents, cases, items, fitted)
     members = cases.given.members.with_columns(weight=pl.lit(None, pl.Float64))
-    listed = catalogue.add_items(contents, audit.items, members, labels, fitted, _in_findings(audit))
+    listed = catalogue.add_items(contents, items, members, labels, _in_findings(audit))
     catalogue.add_findings(contents, audit, cases, listed, labels, fitted)
     contents.data["audit"] = True
     warnings = [warning for warning in fitted.summary["warnings"] if "--mastery-level" not in warning]

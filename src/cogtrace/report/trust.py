@@ -1,21 +1,13 @@
-"""How far the map can be trusted, in plain words."""
+"""How far the topics, the skills and a quiz's scores can be trusted, in plain words."""
+
+import math
 
 from cogtrace.report.analysis import DOUBTFUL, SURE, Analysis
+from cogtrace.report.quiz import Quiz
 from cogtrace.report.rendering import count
 
-_STRENGTHS = {
-    "strong": "Yes. The map predicts new students better than one skill for everything, far beyond chance.",
-    "moderate": "Probably. The map predicts new students better than one skill for everything, clearly beyond chance.",
-    "weak": "Perhaps. The map predicts new students better than one skill for everything, but only just beyond chance. "
-    "Treat it as a sketch.",
-    "none": "These answers do not show it: one skill for everything predicts new students as well, or nearly.",
-    "untested": "That was not tested.",
-}
-_REPEATS = (
-    (0.8, "Very nearly."),
-    (0.5, "In part: expect the outlines of the skills to stay, and many items to change places."),
-    (-1.0, "No. Do not reorganise a course on it."),
-)
+_RELIABILITIES = ((0.8, "high"), (0.7, "fair"), (0.5, "low"), (0.0, "very low"))
+_SMALL_CLASS = 50  # students
 _COMBINED = {
     "all": "It needs all of them, and each answer to it counts toward each of them.",
     "mixture": "It draws on one of them at a time, by their weights. It counts toward mastery of each, but toward "
@@ -32,16 +24,38 @@ def in_doubt(analysis: Analysis) -> bool:
     return doubtful and summary["skills"] > 1 and not analysis.keeps_labels
 
 
+def verdicts(analysis: Analysis) -> dict[str, str]:
+    """Return what the first screen says of trust, by what it is about."""
+    summary, students, said = analysis.fitted.summary, len(analysis.log.students), {}
+    if analysis.quiz is not None:
+        said["Scores"] = reliability(analysis.quiz)
+    if 1 < students < _SMALL_CLASS:
+        points = 100 / math.sqrt(students)  # two standard errors of a share of a half
+        said["Percentages"] = f"Another {students} students might differ by up to {points:.0f} points on an item."
+    if len(analysis.topics) > 1 and summary.get("topic_verdict") and not analysis.topics_are_skills:
+        said["Topics"] = summary["topic_verdict"]["text"]
+    return said | {"Skills": summary["verdict"]["text"]}
+
+
+def reliability(quiz: Quiz) -> str:
+    """Return how far a student's score on the quiz can be trusted."""
+    if quiz.reliability is None or quiz.error is None:
+        return "Their reliability is unknown: too few students answered every question, or all scored alike."
+    word = next(word for least, word in _RELIABILITIES if round(quiz.reliability, 2) >= least)
+    text = (
+        f"Their reliability is {word} (Cronbach's alpha {quiz.reliability:.2f}). On a similar quiz, a student's score "
+        f"could well differ by {100 * math.sqrt(2) * quiz.error:.0f} percentage points."
+    )
+    return text if "low" not in word else f"{text} Use them to see who needs help, and not to rank students."
+
+
 def questions(analysis: Analysis) -> dict[str, str]:
-    """Those that apply to this fit, with their answers."""
+    """Return those that apply to this fit, with their answers."""
     summary = analysis.fitted.summary
-    verdict, held_out, kept = summary["verdict"], summary["held_out"], analysis.keeps_labels
-    answers = {"Are there really separate skills?": _STRENGTHS[verdict["strength"]]}
-    if (repeatability := verdict.get("repeatability")) is not None:
-        answers["Would other students give the same map?"] = (
-            f"{next(text for least, text in _REPEATS if repeatability >= least)} Maps from two halves of the students "
-            f"agree at {max(repeatability, 0):.2f}, where 1 is the same map and 0 is chance."
-        )
+    held_out, kept, answers = summary["held_out"], analysis.keeps_labels, {}
+    if summary.get("topic_verdict"):
+        answers["What do the topics rest on?"] = summary["topic_verdict"]["text"]
+    answers["Are there really separate skills, and what do they rest on?"] = summary["verdict"]["text"]
     if kept:
         answers["Is each item in the right skill?"] = "Your labels were kept as given. “cogtrace audit” checks them."
     elif analysis.is_labels:
@@ -66,9 +80,9 @@ def questions(analysis: Analysis) -> dict[str, str]:
 
 
 def _placing(analysis: Analysis) -> str:
-    confidence = analysis.items()["confidence"]
+    confidence = analysis.items["confidence"]
     text = (
         f"When the map was made again, {(confidence >= SURE).sum():,} of {len(confidence):,} items stayed with their "
         f"skill {SURE:.0%} of the time or more, and {(confidence < DOUBTFUL).sum():,} under {DOUBTFUL:.0%} of the time."
     )
-    return text + " That takes the skills as given, and they are themselves in doubt." * in_doubt(analysis)
+    return f"{text} That takes the skills as given, and they are themselves in doubt." if in_doubt(analysis) else text

@@ -4,8 +4,9 @@ from typing import Any
 
 from cogtrace.report import advice
 from cogtrace.report.analysis import DOUBTFUL, MISFIT, Analysis
-from cogtrace.report.curves import FEWEST_STUDENTS, LOW_AND_FLAT, NO_LEARNING, STILL_HIGH, TOO_LITTLE
+from cogtrace.report.curves import FEWEST_STUDENTS, NO_LEARNING, STILL_HIGH, TOO_LITTLE
 from cogtrace.report.rendering import count, cut_apart, percent
+from cogtrace.results.fitted import ONE_TOPIC
 
 OUTCOMES = {"binary": "right or wrong", "partial": "partial credit", "grades": "grades"}
 SCORES = {"auc": "AUC", "log_loss": "log loss", "rmse": "RMSE"}
@@ -36,32 +37,42 @@ def found(summary: dict[str, Any]) -> str:
 
 
 def held_out_scores(held_out: dict[str, Any]) -> dict[str, dict[str, float]]:
-    """By model and then by score, both as a reader knows them. A blend that is only the map is left out."""
+    """Return the scores by model and then by name, as a reader knows both. Rows that repeat the map's are left out."""
     shown = [score for score in SCORES if held_out["map"][score] is not None]
-    blends = any(abs(held_out["blend"][score] - held_out["map"][score]) > 1e-6 for score in shown)
-    models = [each for each in _MODELS if each in held_out and (blends or each != "blend")]
+
+    def repeats_map(model: str) -> bool:
+        # A rival that only just differs is worth seeing, and a blend is not.
+        least = 5e-4 if model == "blend" else 1e-6
+        return model != "map" and all(abs(held_out[model][score] - held_out["map"][score]) < least for score in shown)
+
+    models = [each for each in _MODELS if each in held_out and not repeats_map(each)]
     return {_MODELS[model]: {SCORES[score]: held_out[model][score] for score in shown} for model in models}
 
 
-def first_look(analysis: Analysis) -> tuple[str | None, str]:
-    """The skill that most deserves attention, if any does, and why. Of two alike, it has more students stuck."""
+def warnings(analysis: Analysis) -> list[str]:
+    """Return the fit's warnings at the model's mastery level, with a lone skill called as it is on the page."""
+    said = analysis.fitted.at_level(analysis.model.mastery_level).summary["warnings"]
+    if len(analysis.skills) > 1:
+        return said
+    return [each.replace(f"({analysis.skills['skill'][0]!r})", f"({ONE_TOPIC})") for each in said]
+
+
+def first_look(analysis: Analysis) -> tuple[str, str] | None:
+    """Return the skill that most needs a change, and why, if one of several surely does.
+
+    Of two alike, it is the one with more students stuck.
+    """
     skill = analysis.skills.sort("urgency", "stuck", descending=[False, True], maintain_order=True).row(0, named=True)
     students, curve = count(skill["students"], "student"), analysis.curves[skill["number"]]
-    if not analysis.repeats:
-        return None, "Nobody practised a skill twice, so learning cannot be judged. Look at the students and the items."
-    if (analysis.skills["flag"] == TOO_LITTLE).all():
-        return None, f"With {count(analysis.size.answers, 'answer')}, there is too little practice to judge any skill."
     reasons = {
         advice.MANY_STUCK: f"{skill['stuck']:,} of its {students} are stuck on it.",
         advice.OUT_OF_REACH: f"its items are too hard for nearly any of its {students} to reach the mastery level.",
         STILL_HIGH: f"errors are still at {curve.observed[-1:].sum():.0%} at the end of its learning curve.",
         NO_LEARNING: f"errors do not fall with practice, among its {students}.",
-        LOW_AND_FLAT: f"its {students} make few errors from the start.",
-        advice.OVER_PRACTISED: f"{skill['spare_share']:.0%} of its practice comes after mastery.",
     }
-    if skill["flag"] not in reasons:
-        return None, "No skill stands out as needing a change for the whole class."
-    return skill["skill"], reasons[skill["flag"]] + " That is not certain." * (not skill["sure"])
+    if len(analysis.skills) == 1 or not skill["sure"] or skill["flag"] not in reasons:
+        return None
+    return skill["skill"], reasons[skill["flag"]]
 
 
 def finding(row: dict[str, Any], room: int = 160) -> str:
@@ -81,8 +92,10 @@ def tries_shown(skill: dict[str, Any]) -> int | None:
     return None if skill["flag"] in (TOO_LITTLE, NO_LEARNING) else tries(skill["learn"])
 
 
-def parameters(skill: dict[str, Any], outcome_type: str, repeats: bool) -> str:
-    """From a row of the analysis' skills."""
+def parameters(skill: dict[str, Any], outcome_type: str, repeats: bool, classic: bool) -> str:
+    """Return a row of the analysis' skills in words. Prior, guess and slip have their usual sense only if `classic`."""
+    if not classic:
+        return _pace(skill) if repeats and skill["flag"] != TOO_LITTLE else ""
     if outcome_type == "grades":
         gap = f"scores about {skill['grade_known']:.3g} with the skill and {skill['grade_unknown']:.3g} without it"
     else:
@@ -93,19 +106,19 @@ def parameters(skill: dict[str, Any], outcome_type: str, repeats: bool) -> str:
         return f"In the model, {text}"
     if skill["flag"] == TOO_LITTLE:
         return f"As a rough guess, from {count(skill['answers'], 'answer')}, {text}"
-    return f"In the model, {text} {_learning(skill)}"
+    return f"In the model, {text} {_pace(skill)}"
 
 
-def _learning(skill: dict[str, Any]) -> str:
+def _pace(skill: dict[str, Any]) -> str:
     needed, lasts = tries(skill["learn"]), tries(skill["forget"])
     if needed is None:
-        return (
-            "Few students pass from the one to the other, so any fall in errors has other causes, such as easier items."
-        )
+        return "The model finds little learning with practice, so any fall in errors may come of easier items."
     pace = f"about {needed} {'try' if needed == 1 else 'tries'}"
     if skill["flag"] == NO_LEARNING:
         return f"Allowing for harder items and who goes on, it takes {pace} to learn; the curve does not confirm that."
-    return f"It takes {pace} to learn." + f" Once known, it slips away about once in {lasts} tries." * bool(lasts)
+    if lasts is None:
+        return f"It takes {pace} to learn."
+    return f"It takes {pace} to learn. Once learned, it is lost again about once in {lasts} tries."
 
 
 def standing(skill: dict[str, Any]) -> str:
@@ -113,11 +126,11 @@ def standing(skill: dict[str, Any]) -> str:
     if not skill["students"]:
         return "Nobody in this log practised it."
     stuck, too_few = skill["stuck"], skill["too_few"]
-    parts = [
-        f"{percent(skill['mastered'])} have mastered it",
-        *[f"{stuck:,} {'is' if stuck == 1 else 'are'} stuck"] * bool(stuck),
-        *[f"{too_few:,} gave too few answers to say"] * bool(too_few),
-    ]
+    parts = [f"{percent(skill['mastered'])} have mastered it"]
+    if stuck:
+        parts.append(f"{stuck:,} {'is' if stuck == 1 else 'are'} stuck")
+    if too_few:
+        parts.append(f"{too_few:,} gave too few answers to say")
     counts = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     return (
         f"Of {count(skill['students'], 'student')} who practised it, {counts}. "

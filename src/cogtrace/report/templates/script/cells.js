@@ -1,24 +1,39 @@
 // What several lists show in the same way.
 
 const STATUSES = {
-  stuck: { sign: "!", tone: "worry" },
-  learning: { sign: "", tone: "plain" },
-  "too few answers": { sign: "?", tone: "unsure" },
-  mastered: { sign: "✓", tone: "fine" },
+  stuck: { sign: "!", tone: "worry", word: "stuck" },
+  learning: { sign: "", tone: "plain", word: "not yet mastered" },
+  "too few answers": { sign: "?", tone: "unsure", word: "too few answers" },
+  mastered: { sign: "✓", tone: "fine", word: "mastered" },
 };
-const EXAMPLES = 3;
+const MARKS = data.scale.kind === "binary" ? "Right" : "Marks";
+const SHOWN_MATCHES = 3;
 const pill = (text, tone) => h("span", { class: `flag ${tone}` }, text);
 const under = (...children) => h("div", { class: "under" }, children);
 const textsOfItem = (item) => [item.name, item.text];
-const itemName = (item) => [named(item.name), item.text && item.text !== item.name ? under(named(item.text)) : null];
+const gistOf = (item) => item.gist ?? (item.text || item.name);
+
+/** An item's id over its text. A long text shows its gist, and opens. */
+function itemName(item) {
+  if (!item.text) return named(item.name);
+  if (!item.gist || printing) return [named(item.name), under(named(item.text))];
+  return [named(item.name), h("details", { class: "under" }, h("summary", {}, named(item.gist)), named(item.text))];
+}
+
 const statusColumn = {
   ...column("Status", (row) => Object.keys(STATUSES).indexOf(row.status), null, "whole"),
-  show: (_, { status }) => pill(status, STATUSES[status].tone),
+  show: (_, { status }) => pill(STATUSES[status].word, STATUSES[status].tone),
 };
-const statusFilters = Object.keys(STATUSES).map((title) => ({ title, test: (row) => row.status === title }));
+const proficiencyColumn = column(
+  "Proficiency",
+  (row) => row.proficiency,
+  (value, row) => [percent(value), row.proficiency_low != null && under(`${row.proficiency_low} to ${row.proficiency_high}`)],
+  "n",
+);
+const statusFilters = Object.entries(STATUSES).map(([status, { word }]) => ({ title: word, test: (row) => row.status === status }));
 const standingColumns = [
   statusColumn,
-  percents("Proficiency", (row) => row.proficiency),
+  proficiencyColumn,
   percents("Mastery", (row) => row.mastery),
   numbers("Answers", (row) => row.answers),
   percents("Recent marks", (row) => row.recent_marks),
@@ -26,21 +41,17 @@ const standingColumns = [
 const reasonColumn = { ...column("Why", (row) => row.reason, (reason) => under(reason)), blank: "" };
 const meanOutcome = (value) => (data.scale.kind === "binary" && data.scale.highest === 1 ? percent(Math.round(100 * value)) : `${value}`);
 const meanColumn = (itemOf) =>
-  numbers(data.scale.kind === "binary" ? "Right" : "Mean outcome", (row) => itemOf(row).mean_outcome, meanOutcome);
+  numbers(data.scale.kind === "binary" ? "Right, of all answers" : "Mean outcome", (row) => itemOf(row).mean_outcome, meanOutcome);
+const rightColumn = (of) => ({ ...percents(ALONE ? MARKS : `${MARKS} at first try`, (row) => of(row).right), rising: true });
 
-function examplesOf(skill) {
-  const texts = skill.members.slice(0, EXAMPLES).map(({ item }) => item.text || item.name);
-  return texts[0] === skill.name ? [] : texts;
+/** The name of a topic or skill, over those of its `members` that a search found, or else an example. */
+function groupName(group, members = [], match = null) {
+  const found = match ? matching(members, textsOfItem, match) : [];
+  if (found.length) return [link(group), under(few(found, (item) => h("mark", {}, itemName(item)), SHOWN_MATCHES))];
+  return [link(group), group.example && h("div", { class: "under examples", title: group.example }, "e.g. ", named(group.example))];
 }
 
-/** A skill's name, over the items that a search found in it, or else a few of its own. */
-function skillName(skill, match) {
-  const found = match ? matching(skill.members.map(({ item }) => item), textsOfItem, match) : [];
-  if (found.length) return [link(skill), under(few(found, (item) => h("mark", {}, itemName(item)), EXAMPLES))];
-  const examples = examplesOf(skill).map((text, place) => [place ? " · " : "", named(text)]);
-  return [link(skill), h("div", { class: "under examples" }, examples)];
-}
-
+const skillName = (skill, match) => groupName(skill, match ? skill.members.map(({ item }) => item) : [], match);
 const skillColumn = (skillOf = (row) => row) =>
   column(data.audit ? "Label" : "Skill", (row) => skillOf(row).name, (_, row, match) => skillName(skillOf(row), match), "text wide");
 

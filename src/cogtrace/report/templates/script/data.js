@@ -23,10 +23,22 @@ const withPages = (kind, columns, extra) =>
 
 const data = await unpacked(document.getElementById("data").textContent);
 const skills = withPages("skill", data.skills, () => ({ members: [], standings: [], findings: [] }));
-const students = withPages("student", data.students, () => ({ standings: new Map() }));
+const students = withPages("student", data.students, () => ({ standings: new Map(), topics: new Map() }));
 const findings = withPages("finding", data.findings, () => ({ members: [] }));
 const items = records(data.items).map((item) => Object.assign(item, { members: [] }));
+const topics = records(data.topics).map((topic) => Object.assign(topic, { members: [], standings: [] }));
+const topicsAreSkills = topics.some(({ id }) => id.startsWith("skill")); // each then has its skill's page
+const ALONE = students.length === 1;
 
+for (const item of items) (item.topic = topics[item.topic])?.members.push(item);
+for (const standing of records(data.topicStandings)) {
+  Object.assign(standing, { student: students[standing.student], topic: topics[standing.topic] });
+  standing.student.topics.set(standing.topic, standing);
+  standing.topic.standings.push(standing);
+}
+data.quiz?.missed.forEach((missed, place) =>
+  Object.assign(students[place], { missed: missed.map((item) => items[item]), attempts: data.quiz.attempts[place] }),
+);
 for (const member of records(data.members)) {
   Object.assign(member, { item: items[member.item], skill: skills[member.skill] });
   member.item.members.push(member);

@@ -30,7 +30,7 @@ function findingItems(finding) {
         meanColumn((item) => item),
       ],
       texts: textsOfItem,
-      search: members.length > FIRST_ROWS + 3 && "Search items",
+      search: members.length > FIRST_ROWS + 3 && `Search the items of “${members[0].part}”`,
       topics: ["items"],
       file: "finding_items.csv, from “cogtrace audit”,",
     });

@@ -1,62 +1,34 @@
-// The lists of skills and of items.
+// The lists of skills or labels, and of what a refit changed.
 
 const flagName = (skill) => skill.flag && (skill.sure ? skill.flag : `perhaps ${skill.flag}`);
 const textsOfSkill = (skill) => (skill.texts ??= [skill.name, flagName(skill), ...skill.members.flatMap(({ item }) => textsOfItem(item))]);
 const sizeColumns = [numbers("Items", (skill) => skill.items), numbers("Answers", (skill) => skill.answers)];
 const skillsSpec = { rows: skills, texts: textsOfSkill, alwaysSearch: true, topics: ["skills", "items"] };
 
-function itemTable(rows, { weight = () => null, ...spec }) {
-  const skillsOf = (_, { members }) => few(members, ({ skill }) => link(skill));
-  const remarks = ({ flag, reason }) => [flag, reason && `label not checked: ${reason}`].filter(Boolean).join("; ") || null;
-  return table({
-    noun: "item",
+const skillTable = (rows, search) =>
+  table({
+    ...skillsSpec,
+    noun: "skill",
     rows,
     columns: [
-      column("Item", (item) => item.name, (_, item) => itemName(item), "text wide"),
-      column(data.audit ? "Labels" : "Skills", (item) => item.members[0]?.skill.name, skillsOf),
-      percents("Weight", weight),
-      numbers("Answers", (item) => item.answers),
-      meanColumn((item) => item),
-      percents("Difficulty", (item) => item.difficulty),
-      numbers("Discrimination", (item) => item.discrimination, (value) => value.toFixed(2)),
-      percents("Confidence", (item) => item.confidence),
-      { ...column("Remarks", remarks, (text) => under(text)), blank: "" },
+      skillColumn(),
+      ...sizeColumns,
+      percents("Confidence", (skill) => skill.confidence),
+      numbers("Tries to learn", (skill) => skill.tries),
+      percents("Mastered by", (skill) => skill.mastered),
+      column(
+        "Errors with practice, and flag",
+        (skill) => (skill.flag ? skill.urgency : null),
+        (_, skill) => [skill.spark && spark(skill.spark), pill(flagName(skill), skill.sure ? data.tones[skill.flag] : "unsure")],
+        "whole",
+      ),
     ],
-    texts: (item) => [...textsOfItem(item), item.flag, item.reason],
-    search: "Search items",
-    topics: ["items"],
-    file: "items.csv",
-    ...spec,
+    search,
+    file: "parameters.csv",
   });
-}
-
-function membersOf(skill) {
-  const weights = new Map(skill.members.map(({ item, weight }) => [item, weight]));
-  const mixed = skill.members.some(({ weight }) => weight < 100);
-  return itemTable([...weights.keys()], { weight: (item) => (mixed ? weights.get(item) : null), file: "skills.csv" });
-}
 
 const SKILL_LISTS = {
-  skills: () =>
-    table({
-      ...skillsSpec,
-      noun: "skill",
-      columns: [
-        skillColumn(),
-        ...sizeColumns,
-        percents("Confidence", (skill) => skill.confidence),
-        numbers("Tries to learn", (skill) => skill.tries),
-        percents("Mastered by", (skill) => skill.mastered),
-        column(
-          "Errors with practice, and flag",
-          (skill) => (skill.flag ? skill.urgency : null),
-          (_, skill) => [skill.spark && spark(skill.spark), pill(flagName(skill), skill.sure ? data.tones[skill.flag] : "unsure")],
-          "whole",
-        ),
-      ],
-      search: "Search skills, items and flags",
-      file: "parameters.csv",
-    }),
+  skills: () => skillTable(skills, "Search skills, their items and flags"),
 
   labels: () =>
     table({
@@ -91,13 +63,6 @@ const SKILL_LISTS = {
       topics: ["skills"],
       file: "The page on screen",
     }),
-
-  items: () => itemTable(items, { first: 8, topics: ["items", "allItems"], filters: [{ title: "label not checked", test: (item) => item.reason }] }),
-
-  checks() {
-    const rank = (item) => (item.flag.includes("worse") ? 0 : item.flag.includes("better") ? 1 : 2);
-    return itemTable(items.filter((item) => item.flag).sort((a, b) => rank(a) - rank(b)), { first: 5 });
-  },
 
   changes() {
     const places = new Map(skills.map((skill) => [skill.name, skill]));

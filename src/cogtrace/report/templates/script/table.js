@@ -5,28 +5,39 @@ const MORE_ROWS = 100;
 const REDRAWN_ROWS = 300; // a search or a sort folds a longer table back to this, so that it stays quick
 const PRINTED_ROWS = 2000;
 const alphabet = new Intl.Collator("en", { numeric: true });
-const overflow = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
-    const scroll = target.closest(".scroll");
-    scroll.parentNode?.classList.toggle("overflows", scroll.scrollWidth > scroll.clientWidth + 1);
-  }
-});
+// A table that fits keeps its headings under the bar. One that is too wide gets a box of its own to scroll in.
+const overflow = new ResizeObserver((entries) =>
+  requestAnimationFrame(() => {
+    for (const { target } of entries) {
+      const scroll = target.closest(".scroll");
+      scroll.parentNode?.classList.toggle("overflows", scroll.firstChild.offsetWidth > scroll.offsetWidth + 1);
+    }
+  }),
+);
 
-/** The first of some things, and a button for the rest. */
+/** The first of some things, and a button that unfolds the rest and folds them again. */
 function few(things, show, first = 6) {
   const entry = (thing) => h("li", {}, show(thing));
   if (printing || things.length <= first + 1) return h("ul", { class: "few" }, things.map(entry));
-  const more = action(`and ${commas(things.length - first)} more`, () => {
-    const rest = things.slice(first).map(entry);
-    more.parentNode.remove();
-    filled(list, {}, rest);
-    focusOn(rest[0].querySelector("a") ?? rest[0]);
+  const more = `and ${commas(things.length - first)} more`;
+  let rest = [];
+  const button = action(more, () => {
+    for (const each of rest) each.remove();
+    rest = rest.length ? [] : things.slice(first).map(entry);
+    button.textContent = rest.length ? "Show fewer" : more;
+    button.setAttribute("aria-expanded", rest.length > 0);
+    filled(list, {}, [...rest, last]);
+    focusOn(rest[0]?.querySelector("a") ?? rest[0] ?? button);
+    if (!rest.length) button.scrollIntoView({ block: "nearest" });
   });
-  const list = h("ul", { class: "few" }, things.slice(0, first).map(entry), h("li", {}, more));
+  button.setAttribute("aria-expanded", false);
+  const last = h("li", {}, button);
+  const list = h("ul", { class: "few" }, things.slice(0, first).map(entry), last);
   return printedAs(list, () => few(things, show));
 }
 
-// A column has a `title`, the `value(row)` that it sorts by, and `show(value, row, match)`. One with no values is dropped.
+// A column has a `title`, the `value(row)` that it sorts by, and `show(value, row, match)`. One with no values is dropped,
+// and so is `false` in place of one. One that is not `printed` repeats another list.
 const column = (title, value, show = named, style = "text") => ({ title, value, show, style });
 const numbers = (title, value, show = commas) => column(title, value, (number) => show(number), "n");
 const percents = (title, value) => numbers(title, value, percent);
@@ -61,7 +72,7 @@ function choice(label, options, choose) {
  * topics: for `leftOut`. file: where the rest is, if paper cannot hold it. first: how many rows show at the start.
  */
 function table({ noun, rows, texts, search, filters = [], blocks = [], topics = [], file, first = FIRST_ROWS, ...spec }) {
-  const fixed = spec.columns.filter(({ value }, place) => !place || rows.some((row) => value(row) != null));
+  const fixed = spec.columns.filter(Boolean).filter(({ value }, place) => !place || rows.some((row) => value(row) != null));
   const all = { title: "all", test: () => true };
   const state = { filter: all, block: blocks[0], by: null, rising: true, ordered: rows, found: rows, match: null, limit: first };
   const columns = (block = state.block) => [...fixed, ...(block?.columns ?? [])];
@@ -110,6 +121,14 @@ function table({ noun, rows, texts, search, filters = [], blocks = [], topics = 
     buttons.replaceChildren();
     if (rest > 2 * MORE_ROWS) buttons.append(action(`Show ${MORE_ROWS} more`, () => unfold(limit + MORE_ROWS)));
     if (rest) buttons.append(action(`Show all ${commas(found.length)}`, () => unfold(Infinity)));
+    if (body.rows.length > first + 3) buttons.append(action("Show fewer", fold));
+  }
+
+  function fold() {
+    state.limit = first;
+    refresh();
+    focusOn(buttons.lastChild);
+    buttons.scrollIntoView({ block: "nearest" });
   }
 
   function unfold(limit) {
@@ -130,8 +149,9 @@ function table({ noun, rows, texts, search, filters = [], blocks = [], topics = 
     const shown = found.slice(0, PRINTED_ROWS);
     const every = blocks.length > 1 && shown.length * blocks.length <= PRINTED_ROWS;
     const sheet = (block) => {
-      const titles = columns(block).map(({ title, style }) => h("th", { scope: "col", class: style }, h("span", {}, title)));
-      const lines = shown.map((row) => tableRow(row, columns(block), match));
+      const kept = columns(block).filter(({ printed = true }) => printed);
+      const titles = kept.map(({ title, style }) => h("th", { scope: "col", class: style }, h("span", {}, title)));
+      const lines = shown.map((row) => tableRow(row, kept, match));
       return h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, lines));
     };
     const part = blocks.length > 1 && !every && `Printed: only ${state.block.title}.`;
