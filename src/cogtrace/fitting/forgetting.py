@@ -8,7 +8,7 @@ import numpy as np
 from cogtrace.model import em
 from cogtrace.model.answers import Answers
 from cogtrace.model.parameters import Parameters, Spec
-from cogtrace.model.terms import IS_FADING
+from cogtrace.model.terms import IS_FADING, flat
 from cogtrace.tracing.forecast import RETURN, days_away
 from cogtrace.tracing.predictor import Predictor
 
@@ -34,7 +34,8 @@ def with_forgetting_tested(
     longest = max(float(np.quantile(days, _LONGEST)) if len(days) else 0.0, before["longest_gap_days"] or 0.0)
     enough = len(days) >= _FEWEST_RETURNS
     if before["status"] == FADES or (enough and _gain(spec, predictor.reported, answers) > _LEAST_GAIN):
-        return predictor, _statement(FADES, returns, longest)
+        terms = flat(answers.terms_under(predictor.reported.q)).mean(axis=0, dtype=float)
+        return predictor, _statement(FADES, returns, longest, float(terms @ (predictor.reported.history * IS_FADING)))
     maps = tuple(each._replace(history=np.where(IS_FADING, 0.0, each.history)) for each in predictor.maps)
     status = NONE if returns >= _ENOUGH_RETURNS else TOO_SHORT
     return predictor._replace(maps=maps), _statement(status, returns, longest or None)
@@ -47,7 +48,7 @@ def _gain(spec: Spec, fitted: Parameters, answers: Answers) -> float:
     return fading.objective - em.climb(replace(spec, fades=False), fading.parameters, expect, effort).objective
 
 
-def _statement(status: str, returns: int, longest: float | None) -> dict[str, Any]:
+def _statement(status: str, returns: int, longest: float | None, fade: float = 0.0) -> dict[str, Any]:
     returned = f"{returns:,} answers that came 12 hours or more after the last on their item or skill"
     span = "a day" if round(longest or 0) <= 1 else f"{longest:,.0f} days"
     text = {
@@ -56,4 +57,4 @@ def _statement(status: str, returns: int, longest: float | None) -> dict[str, An
         TOO_SHORT: "Nothing fades: too few answers came after a break of 12 hours or more to tell what is forgotten.",
         NO_TIMES: "Nothing fades: the model uses no times.",
     }[status]
-    return {"status": status, "text": text, "returns": returns, "longest_gap_days": longest}
+    return {"status": status, "text": text, "returns": returns, "longest_gap_days": longest, "mean_fade": fade}

@@ -7,7 +7,6 @@ import numpy as np
 
 from cogtrace.model import em
 from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import Floats
 from cogtrace.model.metrics import scores
 from cogtrace.model.outcomes import Scale
 from cogtrace.model.parameters import Spec, initial
@@ -46,9 +45,6 @@ def check_on_later_answers(spec: Spec, q: SkillMap, answers: Answers, scale: Sca
 
     outcome, own_mean = answers.outcome[scored], own_means(answers, alike, ~later)[scored]
 
-    def shares(values: Floats) -> Floats:
-        return (scale.to_user(values) - scale.lowest) / (scale.highest - scale.lowest)
-
     model, constant = scores(outcome, prediction, scale)._asdict(), scores(outcome, own_mean, scale)._asdict()
     loss, name = ("rmse", "RMSE") if scale.kind == "grades" else ("log_loss", "log loss")
     how = "after a break, forecast before each session" if after_breaks else "each predicted from those before it"
@@ -59,5 +55,5 @@ def check_on_later_answers(spec: Spec, q: SkillMap, answers: Answers, scale: Sca
         "after_breaks": after_breaks,
         "model": model,
         "own_mean": constant,
-        "by_gap": by_gap(days[scored], shares(outcome), shares(prediction)) if after_breaks else [],
+        "by_gap": by_gap(days[scored], scale.to_share(outcome), scale.to_share(prediction)) if after_breaks else [],
     }

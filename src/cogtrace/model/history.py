@@ -36,8 +36,9 @@ from cogtrace.model.terms import (
 
 # Of Past.overall, after the terms that it holds: the last answer's time, the latest time known, and the clock then.
 _COUNT, _TIME, _LATEST_TIME, _CLOCK, _OVERALL = range(PACE + 1, PACE + 6)
-# Of a row of Past.items. _HELD is the days on the clock for which the item has been remembered since its last lapse.
-_RIGHT, _WRONG, _OUTCOME, _NUMBER, _WHEN, _HELD, _SPACED_RIGHT, _SPACED_WRONG, _ROW = range(9)
+# Of a row of Past.items. _WHEN is the time of the last answer to it, and _MET the clock then. _HELD is the days on the
+# clock for which the item has been remembered since its last lapse.
+_RIGHT, _WRONG, _OUTCOME, _NUMBER, _WHEN, _MET, _HELD, _SPACED_RIGHT, _SPACED_WRONG, _ROW = range(10)
 LOG_UNIT = 4.0  # brings the log of a count to the size of the other terms, so that one prior suits all weights
 _PACE_DECAY, _LONGEST_WORK = 0.8, 150.0  # seconds; a longer gap is a pause, and not a slower answer
 # Where a few students review an item again and again, its own ease would be fitted to the very answers that its history
@@ -97,6 +98,12 @@ def empty_past(items: int, rows: int) -> Past:
     return Past(np.zeros(_OVERALL), np.zeros((rows, _ROW)), empty_roll(items, rows))
 
 
+def items_met(past: Past) -> tuple[Ints, Floats]:
+    """The items that the student has answered, and the time of the last answer to each, or NaN."""
+    used = past.roll.used[0]
+    return past.roll.key[:used].astype(np.int64), past.items[:used, _WHEN].copy()
+
+
 @step
 def share_of(outcome: float, gaussian: bool) -> float:
     """A standardised grade, too, as a number from 0 to 1."""
@@ -128,13 +135,6 @@ def _levelled(count: float) -> float:
 
 
 @step
-def recall_fading(past: Past, own: int, clock: float, terms: Floats, row: int) -> None:
-    """Write the terms that grow while the item in row `own` of the past waits."""
-    wrong = past.items[own, _WRONG] / (past.items[own, _RIGHT] + past.items[own, _WRONG])
-    write_item_fading(max(clock - past.items[own, _WHEN], 0.0), past.items[own, _HELD], wrong, terms, row)
-
-
-@step
 def recall(norms: Norms, past: Past, item: int, time: float, terms: Floats, row: int) -> None:
     """Write the terms for an answer to this item, at this time or NaN, into terms[row]."""
     count, seen, own = past.overall[_COUNT], has(past.roll, item), row_of(past.roll, item)
@@ -158,7 +158,8 @@ def recall(norms: Norms, past: Past, item: int, time: float, terms: Floats, row:
     if seen and max(clock, past.overall[_CLOCK]) > 0:
         put(terms, row, SPACED_RIGHT, _levelled(past.items[own, _SPACED_RIGHT]))
         put(terms, row, SPACED_WRONG, _levelled(past.items[own, _SPACED_WRONG]))
-        recall_fading(past, own, clock, terms, row)
+        wrong = past.items[own, _WRONG] / (past.items[own, _RIGHT] + past.items[own, _WRONG])
+        write_item_fading(max(clock - past.items[own, _MET], 0.0), past.items[own, _HELD], wrong, terms, row)
     if len(norms.released) and count:
         since_item = time - past.items[own, _WHEN] if seen else math.nan
         write_released(norms.released, time - past.overall[_TIME], since_item, terms, row)
@@ -204,16 +205,16 @@ def remember(norms: Norms, past: Past, item: int, outcome: float, time: float, s
         own = enrol(past.roll, item)
         for column in range(_ROW):
             past.items[own, column] = 0.0
-        past.items[own, _WHEN] = clock
+        past.items[own, _MET] = clock
     own, share = row_of(past.roll, item), share_of(outcome, norms.gaussian)
-    days = clock - past.items[own, _WHEN] if clock > 0 else 0.0
+    days = clock - past.items[own, _MET]
     past.items[own, _RIGHT] += share
     past.items[own, _WRONG] += 1 - share
     past.items[own, _SPACED_RIGHT] += slept(days) * share
     past.items[own, _SPACED_WRONG] += slept(days) * (1 - share)
     past.items[own, _HELD] = (past.items[own, _HELD] + days) * share
     past.items[own, _OUTCOME], past.items[own, _NUMBER] = share, count + together
-    past.items[own, _WHEN] = time if len(norms.released) else clock
+    past.items[own, _WHEN], past.items[own, _MET] = time, clock
 
 
 @kernel

@@ -125,11 +125,11 @@ def _fading_step(weights: Floats, gradient: Floats, curvature: Floats, fades: bo
     fading = IS_FADING[: len(weights)]
     held = fading & (weights >= 0) & (gradient >= 0) if fades else fading.copy()
     while True:
-        stiffness = _RIGID**2 * held
-        change = np.linalg.solve(curvature + np.diag(stiffness), gradient - stiffness * weights)
-        excess = np.where(fading & ~held, weights + change, 0.0)
+        change, free = np.where(held, -weights, 0.0), np.flatnonzero(~held)
+        change[free] = np.linalg.solve(curvature[free][:, free], (gradient - curvature @ change)[free])
+        excess = (weights + change) * fading
         if not excess.max() > 0:
-            return np.where(held, -weights, change)
+            return change
         held[excess.argmax()] = True
 
 

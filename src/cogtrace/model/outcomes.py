@@ -31,6 +31,10 @@ class Scale(NamedTuple):
     def to_user(self, value: Floats) -> Floats:
         return np.asarray(np.clip(value * self.unit + self.zero, self.lowest, self.highest))
 
+    def to_share(self, value: Floats) -> Floats:
+        """A value on the model's scale, as a share of the marks."""
+        return (self.to_user(value) - self.lowest) / (self.highest - self.lowest)
+
 
 def choose_scale(outcome: Floats, kind: OutcomeType | None = None, pass_mark: float | None = None) -> Scale:
     """Shares run from 0 (or the lowest outcome, if negative) to the highest, so 70 of 100 and 0.7 agree.

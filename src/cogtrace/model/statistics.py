@@ -14,7 +14,7 @@ from cogtrace.model.parameters import FORGET, LEARN, START
 from cogtrace.model.roll import index
 from cogtrace.model.steps import dot, times
 from cogtrace.model.tables import FORM_MASK, FORM_WEIGHTS, POINTS, Tables
-from cogtrace.model.terms import FITTED, FORM, PACE, SEEN, TERMS, UNTIMED, flat, term_at
+from cogtrace.model.terms import FITTED, FORM, PACE, SEEN, SKILL_AWAY, TERMS, UNTIMED, flat, term_at
 
 GRADIENT, CURVATURE = 0, 2  # pairs in Counts.entries
 STARTED, TRIED, LEFT = 0, 2, 4  # pairs in Counts.skills: first states, chances to leave a state, and moves
@@ -158,6 +158,7 @@ def _summarise_history(tables: Tables, chunk: Chunk, counts: Floats, found: Stat
             _add(found.history, 1 + term, 0, curved * (term_at(chunk.terms, answer, term) * sharpness))
         if blocks > 1:
             _add(found.history, 1 + PACE, 0, curved * (term_at(chunk.terms, answer, PACE) * sharpness))
+        if term_at(chunk.terms, answer, SKILL_AWAY):
             for term in range(FORM, SEEN):
                 _add(found.history, 1 + term, 0, curved * term_at(chunk.terms, answer, term))
         if not term_at(chunk.terms, answer, SEEN):
