@@ -1,6 +1,11 @@
 """Reading the report in a real browser: Chromium, or the Firefox that COGTRACE_BROWSER names."""
 
+import io
+
 import polars as pl
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+from pypdf import PdfReader
 
 LONG = "A course with a very long name / its unit on area / problem {} / the step in which the radius is doubled"
 ODD_SKILLS = {"topic 3": "Álgebra", "topic 4": "algebra II", "topic 9": LONG.format("A"), "topic 10": LONG.format("B")}
@@ -68,3 +73,35 @@ def number(text):
 
 def csv(folder, name):
     return pl.read_csv(folder / f"{name}.csv", infer_schema_length=None)
+
+
+def printed(page):
+    """The text on paper, without spaces."""
+    sheets = PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
+    return "".join("".join(sheet.extract_text().split()) for sheet in sheets)
+
+
+def assert_fits_a_phone(page, views):
+    page.set_viewport_size({"width": 360, "height": 700})
+    for view in views:
+        page.evaluate("view => location.hash = view", view)
+        expect(page.locator("h1:focus")).to_be_visible()
+        assert page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth") == 0
+        assert page.locator("nav a").evaluate_all("all => all.every(a => a.getBoundingClientRect().right <= 360)")
+        for part in page.locator(".list:visible").all():
+            assert part.locator("thead th:visible").count() == part.locator("thead th").count()
+            if part.locator(".scroll").evaluate("box => box.firstChild.offsetWidth > box.offsetWidth + 1"):
+                expect(part.locator(".sideways")).to_be_visible()
+            part.locator("thead button").last.focus()
+            expect(part.locator("thead button").last).to_be_in_viewport(ratio=0.5)
+
+
+def assert_accessible(page, theme):
+    """This removes most rows of each list: they are made alike, and checking the contrast of each is slow."""
+    rules = {"runOnly": ["cat.color"]} if theme == "dark" else {}  # only the colours differ
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    page.evaluate("document.querySelectorAll('.list tbody tr:nth-child(n + 4)').forEach(row => row.remove())")
+    found = page.evaluate("options => axe.run(options)", {"resultTypes": ["violations"], **rules})
+    assert [(rule["id"], rule["nodes"][0]["html"]) for rule in found["violations"]] == []
+    assert "color-contrast" in [rule["id"] for rule in found["passes"]]

@@ -1,15 +1,12 @@
 """The report in a real browser: what it shows, against the CSV files, and how it can be used."""
 
-import io
 import math
 import re
 from dataclasses import replace
 
 import polars as pl
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-from pypdf import PdfReader
 
 from cogtrace import CognitiveTracer, load, read_log
 from cogtrace.cli.courses import numbered_course
@@ -18,7 +15,18 @@ from cogtrace.report.analysis import analyse
 from cogtrace.report.page import render_page
 from cogtrace.report.rendering import write_text
 
-from browsing import LONG, column, csv, every_row, listing, number, rows
+from browsing import (
+    LONG,
+    assert_accessible,
+    assert_fits_a_phone,
+    column,
+    csv,
+    every_row,
+    listing,
+    number,
+    printed,
+    rows,
+)
 
 HOSTILE = [
     "</script><img src=x onerror=alert(1)>",
@@ -382,24 +390,7 @@ def test_each_link_of_the_bar_brings_its_heading_into_view_from_any_page(visit, 
 
 def test_on_a_phone_nothing_is_wider_than_the_screen_and_every_column_can_be_reached(visit, school, audited):
     for folder, views in ((school, ["top", "student-1", "skill-1"]), (audited, ["top", "finding-3"])):
-        page = visit(folder)
-        page.set_viewport_size({"width": 360, "height": 700})
-        for view in views:
-            page.evaluate("view => location.hash = view", view)
-            expect(page.locator("h1:focus")).to_be_visible()
-            assert page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth") == 0
-            for part in page.locator(".list:visible").all():
-                assert part.locator("thead th:visible").count() == part.locator("thead th").count()
-                if part.locator(".scroll").evaluate("box => box.scrollWidth > box.clientWidth + 1"):
-                    expect(part.locator(".sideways")).to_be_visible()
-                part.locator("thead button").last.focus()
-                expect(part.locator("thead button").last).to_be_in_viewport(ratio=0.5)
-
-
-def printed(page):
-    return "".join(
-        "".join(sheet.extract_text().split()) for sheet in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
-    )
+        assert_fits_a_phone(visit(folder), views)
 
 
 def test_a_print_has_every_row_and_column_and_leaves_the_screen_as_it_was(visit, school):
@@ -425,20 +416,14 @@ def test_a_print_has_every_row_and_column_and_leaves_the_screen_as_it_was(visit,
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_axe_finds_no_fault_in_any_view(visit, school, audited, theme):
-    rules = {"runOnly": ["cat.color"]} if theme == "dark" else {}  # only the colours differ
     for folder, views in ((school, ["top", "student-1", "skill-1"]), (audited, ["top", "finding-3"])):
         page = visit(folder, theme=theme)
-        page.evaluate(Axe().axe_script)
         paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert (paper == "rgb(255, 255, 255)") == (theme == "light")
         for view in views:
             page.evaluate("view => location.hash = view", view)
             expect(page.locator("h1:focus")).to_be_visible()
-            # Rows are made alike, and checking the contrast of each is slow.
-            page.evaluate("document.querySelectorAll('.list tbody tr:nth-child(n + 4)').forEach(row => row.remove())")
-            found = page.evaluate("options => axe.run(options)", {"resultTypes": ["violations"], **rules})
-            assert [(rule["id"], rule["nodes"][0]["html"]) for rule in found["violations"]] == []
-            assert "color-contrast" in [rule["id"] for rule in found["passes"]]
+            assert_accessible(page, theme)
         expect(page.locator("figure svg > rect").last).to_have_css("fill", paper)
 
 

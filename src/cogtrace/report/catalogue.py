@@ -140,7 +140,7 @@ def add_items(
         pl.col("^(answers|flag|reason|topic|tries|attested)$"),
         percents("^right$"),
         pl.col("mean_outcome", "discrimination").fill_nan(None).round(2),
-        gist=pl.when(pl.col("gist") != pl.coalesce("text", "item")).then("gist"),
+        gist=pl.when(pl.col("gist").str.contains("…")).then("gist"),
         name=contents.names(ids, "allItems", "items' ids"),
         text=text,
     )

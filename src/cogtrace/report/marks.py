@@ -39,11 +39,9 @@ def item_marks(answers: pl.DataFrame, log: Log) -> pl.DataFrame:
     item, score = counted["item"].to_numpy(), counted["score"].to_numpy()
     tries = np.bincount(item)
     right = np.bincount(item, score) / tries
-    # The top of Wilson's interval, so that 20 right of 100 goes before 1 of 10.
-    top = (right + 2 / tries + 2 * np.sqrt(right * (1 - right) / tries + 1 / tries**2)) / (1 + 4 / tries)
     attested = tries >= (3 if alone else min(_FEWEST, len(log.students) / 2))
-    table = pl.DataFrame({"item": log.items, "tries": tries, "right": right, "attested": attested, "top": top})
-    return table.sort(~pl.col("attested"), pl.col("right") >= HALF, "top", "item").drop("top")
+    table = pl.DataFrame({"item": log.items, "tries": tries, "right": right, "attested": attested})
+    return table.sort(~pl.col("attested"), "right", -pl.col("tries"), "item")
 
 
 def student_marks(answers: pl.DataFrame, log: Log, latest: bool) -> pl.DataFrame:
@@ -64,6 +62,6 @@ def student_marks(answers: pl.DataFrame, log: Log, latest: bool) -> pl.DataFrame
         "usual": usual,
         "behind": low & (answered >= min(_FEWEST, len(log.items) / 2)),
         # Shrunk, so that a long record of failure goes before a short one.
-        "lag": (usual - right) * np.diff(log.offsets) / (np.diff(log.offsets) + 3),
+        "lag": (usual - right) * np.diff(log.offsets) / (np.diff(log.offsets) + _FEWEST),
     }
     return pl.DataFrame(columns).sort(~pl.col("behind"), -pl.col("lag"), "student").drop("lag")

@@ -29,7 +29,11 @@ def item_texts(fitted: Fitted) -> pl.DataFrame:
     ids, plain = fitted.items.to_list(), cache(plain_text)
     given = [""] * len(ids) if fitted.texts is None else fitted.texts.to_list()
     texts = [plain(text or name) or text or name for name, text in zip(ids, given, strict=True)]
-    table = pl.DataFrame({"item": fitted.items, "text": texts, "gist": [gist(text) for text in texts]})
+    # A bare number would not be seen to be an item.
+    gists = [
+        f"item {name}" if text == name and name.isdigit() else gist(text) for name, text in zip(ids, texts, strict=True)
+    ]
+    table = pl.DataFrame({"item": fitted.items, "text": texts, "gist": gists})
     return table.with_columns(pl.when(pl.col("text") != pl.col("item")).then("text"))
 
 
