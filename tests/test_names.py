@@ -131,3 +131,10 @@ def test_a_model_fitted_with_the_encoder_predicts_without_it(tmp_path, monkeypat
         model.fit(log)
     with pytest.raises(InputError, match="--item-text"):
         CognitiveTracer(encoder=ENCODER).fit(log)
+
+
+def test_no_half_of_a_label_has_its_bare_name():
+    labels = {"labels": sparse.csr_array(np.eye(2)[GROUP // 2]), "label_names": pl.Series(["area", "volume"])}
+    assert names(**labels) == ["area (group 1)", "area (group 2)", "volume"]
+    texts = bank("The {subject} of {number}", ["circle", "square", "cone"])
+    assert names(texts=texts, **labels) == ["area: circle", "area: square", "volume"]

@@ -156,6 +156,7 @@ def test_a_cut_shows_where_long_names_differ():
     assert ["cone" in cut_apart(names, 34)[0], "ring" in cut_apart(names, 34)[1]] == [True, True]
 
 
-def test_a_finding_says_which_number_is_the_item():
-    row = {"kind": "move", "item": "4", "skill": "0", "suggested": "4", "parts": None}
+def test_a_finding_says_which_number_is_the_item_and_is_no_surer_than_its_evidence():
+    row = {"kind": "move", "item": "4", "skill": "0", "suggested": "4", "parts": None, "evidence": 12}
     assert words.finding(row) == "Item “4” fits the label “4” better than its label “0”"
+    assert words.finding(row | {"kind": "merge", "item": None}) == "The labels “0” and “4” may be one skill"

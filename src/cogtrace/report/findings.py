@@ -11,7 +11,7 @@ from cogtrace.estimator import fitted_of
 from cogtrace.evaluation.audit import Audit
 from cogtrace.fitting.hints import codes
 from cogtrace.logs import Log
-from cogtrace.model.arrays import owners, sums_by
+from cogtrace.model.arrays import Floats, owners, sums_by
 from cogtrace.model.outcomes import Scale
 from cogtrace.report.curves import FEWEST_STUDENTS, Curve, learning_curves
 from cogtrace.report.practice import practice_of, share_of, trail_under
@@ -36,18 +36,34 @@ class Labelling:
 
 
 class Halves(NamedTuple):
-    """An item's mean score among the students who did better, and worse, on a skill's other items."""
+    """An item's mean score among the students who did better, and worse, on a skill's other items.
+
+    Both allow for the students' general level, without which the label with the most items would always seem to fit.
+    """
 
     skill: str
     students: int
     stronger: float
     weaker: float
 
+    @property
+    def gap(self) -> int:
+        """In percentage points, between the two as they are shown."""
+        return round(100 * self.stronger) - round(100 * self.weaker)
+
 
 class Case(NamedTuple):
     before: dict[str, Curve]  # under the labels as given
     after: dict[str, Curve]  # with every finding applied
     halves: list[Halves]  # for a finding about one item
+
+    def bears_out(self, finding: dict[str, Any]) -> bool:
+        """Whether the halves point the way that the finding does."""
+        new = [each.gap for each in self.halves if each.skill not in self.before or each.skill == finding["suggested"]]
+        lost = [each.gap for each in self.halves if each.skill in finding["skill"].split(" + ")]
+        if finding["kind"] == "drop":
+            return min(lost, default=0) < max(each.gap for each in self.halves)
+        return max(new, default=0) > (max(lost, default=0) if finding["kind"] == "move" else 0)
 
 
 class Cases:
@@ -77,21 +93,29 @@ class Cases:
     def _sums(self) -> list[Any]:
         """Students by items: the answers, their scores, and their scores less the item's mean."""
         log, score = self._log, self._score
-        surprise = score - (sums_by(log.item, score) / np.bincount(log.item))[log.item]
+        residual = score - (sums_by(log.item, score) / np.bincount(log.item))[log.item]
         cells = owners(log.offsets), log.item
-        return [sparse.csc_array((values, cells)) for values in (np.ones(len(log)), score, surprise)]
+        return [sparse.csc_array((values, cells)) for values in (np.ones(len(log)), score, residual)]
 
     def _halves(self, item: str, skill: str) -> Halves | None:
         labelling = self.corrected if skill in self.corrected.curves else self.given
         others = codes(labelling.members.filter(pl.col("item") != item, skill=skill)["item"], self._log.items)
         own, others = [self._log.items.index_of(item)], others[others >= 0]
-        answers, scores, surprises = self._sums
-        tries, elsewhere = answers[:, own].sum(axis=1), answers[:, others].sum(axis=1)
-        both = (tries > 0) & (elsewhere > 0)
+        answers, scores, residuals = self._sums
+        tries, on_skill = answers[:, own].sum(axis=1), answers[:, others].sum(axis=1)
+        both = (tries > 0) & (on_skill > 0)
         if both.sum() < 2 * FEWEST_STUDENTS:
             return None
-        score, standing = scores[:, own].sum(axis=1)[both] / tries[both], surprises[:, others].sum(axis=1)[both]
-        stronger = standing / elsewhere[both] > np.median(standing / elsewhere[both])
+        elsewhere = (residuals.sum(axis=1) - residuals[:, own].sum(axis=1))[both] / (answers.sum(axis=1) - tries)[both]
+        general = np.vander(elsewhere, 3)
+
+        def beyond_general(values: Floats) -> Floats:
+            return values - general @ np.linalg.lstsq(general, values)[0]
+
+        score = scores[:, own].sum(axis=1)[both] / tries[both]
+        standing = beyond_general(residuals[:, others].sum(axis=1)[both] / on_skill[both]).round(9)
+        stronger, adjusted = standing > np.median(standing), score.mean() + beyond_general(score)
         if stronger.sum() < FEWEST_STUDENTS:
             return None
-        return Halves(skill, int(both.sum()), float(score[stronger].mean()), float(score[~stronger].mean()))
+        means = np.clip([adjusted[stronger].mean(), adjusted[~stronger].mean()], 0, 1)
+        return Halves(skill, int(both.sum()), *means.tolist())

@@ -11,13 +11,21 @@ from cogtrace.results.fitted import ONE_TOPIC
 OUTCOMES = {"binary": "right or wrong", "partial": "partial credit", "grades": "grades"}
 SCORES = {"auc": "AUC", "log_loss": "log loss", "rmse": "RMSE"}
 _MODELS = {"one_skill": "one skill", "labels": "your labels", "map": "this map", "blend": "blend of maps"}
-FINDINGS = {
-    "move": "Item {item} fits the label {suggested} better than its label {skill}",
-    "split": "The label {skill} is really {parts} skills",
-    "merge": "The labels {skill} and {suggested} are really one skill",
-    "add": "Item {item} also needs the label {suggested}",
-    "drop": "Item {item} does not need its label {skill}",
+FINDINGS = {  # with strong evidence, and with weak
+    "move": (
+        "Item {item} fits the label {suggested} better than its label {skill}",
+        "Item {item} may fit the label {suggested} better than its label {skill}",
+    ),
+    "split": ("The label {skill} behaves as {parts} skills", "The label {skill} may be {parts} skills"),
+    "merge": (
+        "The labels {skill} and {suggested} behave as one skill",
+        "The labels {skill} and {suggested} may be one skill",
+    ),
+    "add": ("Item {item} also needs the label {suggested}", "Item {item} may also need the label {suggested}"),
+    "drop": ("Item {item} does not need its label {skill}", "Item {item} may not need its label {skill}"),
 }
+# The log odds from which a finding is strong: two and a half times those from which it is reported.
+_STRONG_FOR_ITEM, _STRONG_FOR_LABEL = 5, 25
 ITEM_FLAGS = {
     "stronger students do worse": "Check the answer key first, and then the wording.",
     "stronger students do no better": "Such an item may be unclear, guessed at, or about something else.",
@@ -77,9 +85,13 @@ def first_look(analysis: Analysis) -> tuple[str, str] | None:
 
 def finding(row: dict[str, Any], room: int = 160) -> str:
     """From a row of findings.csv, with `room` letters for each name."""
+    if row["kind"] == "place":
+        return f"{count(row['items'], 'item')} without a label can be given one"
     keys = [key for key in ("item", "skill", "suggested") if row[key] is not None]
     names = {key: f"“{name}”" for key, name in zip(keys, cut_apart((row[key] for key in keys), room), strict=True)}
-    return FINDINGS[row["kind"]].format(**names, parts=row["parts"])
+    strong, weak = FINDINGS[row["kind"]]
+    is_strong = row["evidence"] >= (_STRONG_FOR_LABEL if row["item"] is None else _STRONG_FOR_ITEM)
+    return (strong if is_strong else weak).format(**names, parts=row["parts"])
 
 
 def tries(learn: float) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import NamedTuple
 
@@ -56,10 +56,10 @@ def name_groups(
     names = {} if earlier is None else _persisting(members, clues.items[: len(group)], earlier)
     if kept is not None:
         names = dict(kept)
-    wanted = {} if len(names) == groups else _wanted(group, members, clues)
-    order, stage = _course_order(group, groups, clues.places)
     # A name that has lapsed is not given to another group, which would then be taken for the old one.
     taken = {*names.values(), *(() if earlier is None else earlier.names)}
+    wanted = {} if len(names) == groups else _wanted(group, members, clues, taken)
+    order, stage = _course_order(group, groups, clues.places)
     numbered = (f"{noun} {number:0{len(str(groups))}}" for number in count(1))
     used_numbers = {name.partition(" (")[0] for name in taken}
     for each in order:
@@ -91,7 +91,7 @@ def course_places(answers: Answers) -> Floats | None:
     return np.where(total > 0, sums_by(answers.item, step, answers.items) / total.clip(min=1), np.nan)
 
 
-def _wanted(group: Ints, members: Features, clues: Clues) -> dict[int, str]:
+def _wanted(group: Ints, members: Features, clues: Clues, taken: set[str]) -> dict[int, str]:
     """Return the name that each group would have by itself. Each source here overrules those before it."""
     ids, sizes = clues.items[: len(group)].to_list(), members.sum(axis=0)
     main, partial = _by_labels(members, clues)
@@ -102,7 +102,25 @@ def _wanted(group: Ints, members: Features, clues: Clues) -> dict[int, str]:
     if texts is not None:
         names |= by_shapes(texts, members) | by_phrases(texts, members)
     names |= {each: name for name, each in zip(ids, group.tolist(), strict=True) if sizes[each] == 1}
+    # On a piece of a label, its bare name would be taken for the whole label, or for another piece in an audit.
+    pieces: Counter[str] = Counter()
+    for each, label in _pieces_of_labels(members, clues, main):
+        if label not in taken:
+            pieces[label] += 1
+            main[each] = f"{label}: {names[each]}" if each in names else f"{label} (group {pieces[label]})"
     return names | main
+
+
+def _pieces_of_labels(members: Features, clues: Clues, names: dict[int, str]) -> Iterator[tuple[int, str]]:
+    """Yield each group that is named after one label but has under two thirds of its items, with that label."""
+    if clues.labels is None or clues.label_names is None:
+        return
+    labels = clues.labels[: members.shape[0]]
+    held = sparse.csr_array(row_shares(labels.T @ members))
+    number = {name: place for place, name in enumerate(clues.label_names)}
+    for each, name in names.items():
+        if name in number and held[number[name], each] < 2 / 3:
+            yield each, name
 
 
 def _by_labels(members: Features, clues: Clues) -> tuple[dict[int, str], dict[int, str]]:
