@@ -5,7 +5,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -46,6 +46,7 @@ _QUESTION_WORDS = (
 )
 
 
+@lru_cache(maxsize=4096)  # a fit reads each text for the search, for names and for the page
 def plain_text(text: str) -> str:
     """Return the text as it reads on a screen, with HTML and LaTeX turned into words and symbols."""
     text = text[:_LONGEST]

@@ -1,7 +1,5 @@
 """The course's outline: its topics, how each went, and an item that shows what a topic or skill is about."""
 
-from functools import cache
-
 import polars as pl
 
 from cogtrace.fitting.text import clauses, plain_text
@@ -26,9 +24,9 @@ def gist(text: str) -> str:
 
 def item_texts(fitted: Fitted) -> pl.DataFrame:
     """Return item, text, gist. `text` has no markup, and is null if it adds nothing to the id; `gist` is never null."""
-    ids, plain = fitted.items.to_list(), cache(plain_text)
+    ids = fitted.items.to_list()
     given = [""] * len(ids) if fitted.texts is None else fitted.texts.to_list()
-    texts = [plain(text or name) or text or name for name, text in zip(ids, given, strict=True)]
+    texts = [plain_text(text or name) or text or name for name, text in zip(ids, given, strict=True)]
     # A bare number would not be seen to be an item.
     gists = [
         f"item {name}" if text == name and name.isdigit() else gist(text) for name, text in zip(ids, texts, strict=True)

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from cogtrace.discovery.graphs import Features, row_shares, strongest
 from cogtrace.fitting.hints import codes
+from cogtrace.fitting.text import plain_text
 from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, Ints, owners, sums_by
 from cogtrace.model.skillmap import one_hot
@@ -97,9 +98,9 @@ def _wanted(group: Ints, members: Features, clues: Clues, taken: set[str]) -> di
     main, partial = _by_labels(members, clues)
     if len(sizes) == 1:  # all items: nothing in their text or ids sets them apart
         return main
-    texts = None if clues.texts is None else clues.texts[: len(group)].to_list()
     names = by_ids(ids, members) | partial
-    if texts is not None:
+    if clues.texts is not None:
+        texts = [plain_text(text) for text in clues.texts[: len(group)]]
         names |= by_shapes(texts, members) | by_phrases(texts, members)
     names |= {each: name for name, each in zip(ids, group.tolist(), strict=True) if sizes[each] == 1}
     # On a piece of a label, its bare name would be taken for the whole label, or for another piece in an audit.

@@ -1,20 +1,19 @@
 """What the items of a group have in common, and the others lack: phrases of their text, or parts of their ids.
 
-Each function takes `members`, items by groups, and returns names by group, for those groups that have one.
+Texts are without markup. Each function takes `members`, items by groups, and returns names by group, for those groups that have one.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from cogtrace.discovery.graphs import Features, strongest
-from cogtrace.fitting.text import clauses, is_unspaced, phrases, plain_text, shape, stop_words
-from cogtrace.model.arrays import Floats, Ints
+from cogtrace.fitting.text import clauses, is_unspaced, phrases, shape, stop_words
+from cogtrace.model.arrays import Flags, Floats, Ints
 
 MOST_PARTS = 3  # labels or phrases in one name
 _CANDIDATES = 40  # terms that are weighed for each name
@@ -37,17 +36,25 @@ def by_phrases(texts: Sequence[str], members: Features) -> dict[int, str]:
     score = inside.copy()
     score.data = inside.data * np.log(inside.data / outside / 2) * np.sqrt(length[inside.indices])
     names = {}
-    for group, top in enumerate(strongest(score, _CANDIDATES)):
-        top = top[top >= 0]
-        if len(top):
-            present = terms.weights[members[:, [group]].nonzero()[0]][:, top].toarray() > 0
-            names[group] = ", ".join(_varied([terms.names[term] for term in top], score[[group]][:, top], present))
+    for group, top, present in _candidates(score, terms, members):
+        own = slice(*score.indptr[group : group + 2])
+        best_first = np.sort(score.data[own])[::-1][: len(top)]
+        names[group] = ", ".join(_varied([terms.names[term] for term in top], best_first, present))
     return names
 
 
-def _varied(candidates: list[str], scores: Features, present: Floats) -> list[str]:
+def _candidates(score: Features, terms: _Terms, members: Features) -> Iterator[tuple[int, Ints, Flags]]:
+    """Yield each group of several items, its best terms in order, and which of its items have which of them."""
+    by_group = sparse.csr_array(members.T)
+    for group, top in enumerate(strongest(score, _CANDIDATES)):
+        items = by_group.indices[slice(*by_group.indptr[group : group + 2])]
+        if top[0] >= 0 and len(items) > 1:
+            yield group, top[top >= 0], terms.weights[items][:, top[top >= 0]].toarray() > 0
+
+
+def _varied(candidates: list[str], score: Floats, present: Flags) -> list[str]:
     """Return the best phrases that share no word. One counts for less if it only describes the same items again."""
-    score, covered = scores.toarray()[0], np.zeros(len(present), bool)
+    covered = np.zeros(len(present), bool)
     stems = [{_singular(word)[:6] for word in _words(phrase)} for phrase in candidates]
     floor, chosen = score.max() / 10, list[str]()
     while len(chosen) < MOST_PARTS:
@@ -67,7 +74,7 @@ def _words(phrase: str) -> list[str]:
 
 def _phrase_terms(texts: Sequence[str]) -> _Terms:
     """Return the runs of up to three words in each text, each with the weight of its weightiest clause."""
-    parts = [clauses(text) for text in map(cache(plain_text), texts)]
+    parts = [clauses(text) for text in texts]
     repeats = Counter(clause for own in parts for clause in set(own))
     stops = stop_words(list(repeats))
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -106,7 +113,7 @@ def _opens(term: str, clause: str) -> bool:
 
 def by_shapes(texts: Sequence[str], members: Features) -> dict[int, str]:
     """Return the templates, such as "#+#", of sums and other texts without words."""
-    shapes = (shape(plain_text(text)) for text in texts)
+    shapes = (shape(text) for text in texts)
     return _covering(_terms_of({each: 1.0} if "#" in each else {} for each in shapes), members)
 
 
@@ -146,15 +153,10 @@ def _covering(terms: _Terms, members: Features) -> dict[int, str]:
     within = counts.data / terms.weights.sum(axis=0)[counts.indices]
     # Of terms that the same items have, the longest says most.
     length = np.array([len(name) for name in terms.names], float)[counts.indices]
-    counts.data = np.where((within > 0.5) & (counts.data > 1), counts.data * within + length * 1e-6, 0)
-    everywhere = terms.weights.sum(axis=0) > 0.9 * members.shape[0]
+    telling = (within > 0.5) & (counts.data > 1) & (counts.data / within <= 0.9 * members.shape[0])
+    counts.data = np.where(telling, counts.data * within + length * 1e-6, 0)
     names = {}
-    for group, top in enumerate(strongest(counts, _CANDIDATES)):
-        top = top[top >= 0]
-        top = top[~everywhere[top]]
-        if not len(top):
-            continue
-        present = terms.weights[members[:, [group]].nonzero()[0]][:, top].toarray() > 0
+    for group, top, present in _candidates(counts, terms, members):
         covered, chosen = np.zeros(len(present), bool), list[str]()
         for term, has in zip(top, present.T, strict=True):
             if len(chosen) < MOST_PARTS and covered.mean() < 0.7 and not (has & covered).any():
