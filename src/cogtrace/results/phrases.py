@@ -1,6 +1,7 @@
 """What the items of a group have in common, and the others lack: phrases of their text, or parts of their ids.
 
-Texts are without markup. Each function takes `members`, items by groups, and returns names by group, for those groups that have one.
+Each function takes texts without markup, or ids, and `members`, items by groups. It returns names by group, for those
+groups that have one.
 """
 
 import re
