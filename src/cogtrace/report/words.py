@@ -40,7 +40,10 @@ def sampled(summary: dict[str, Any]) -> str:
 
 
 def found(summary: dict[str, Any]) -> str:
-    kept = summary["settings"]["keep_labels"] or summary["settings"].get("dina")
+    """Return the number of skills, as found or as kept from the labels."""
+    settings = summary["settings"]
+    chose_labels = summary["verdict"]["sources"] == ["labels"] and settings["skills"] is None
+    kept = settings["keep_labels"] or settings.get("dina") or chose_labels
     return f"{'Kept' if kept else 'Found'} {count(summary['skills'], 'skill')}"
 
 
