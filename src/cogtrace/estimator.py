@@ -163,22 +163,33 @@ class CognitiveTracer(BaseEstimator):
         return self
 
     def predict(self, log: Any, *, item_text: Any = None) -> pl.DataFrame:
-        """row, student, item, outcome, prediction, skill, mastery, proficiency, known: a row an answer, in order.
+        """Return a row for each answer, in order: row, student, item, outcome, prediction, skill, mastery,
+        proficiency, known, proficiency_low, proficiency_high.
 
-        `prediction` is the expected outcome given the student's earlier answers in this log, and the last three
+        `prediction` is the expected outcome given the student's earlier answers in this log, and the last five
         are of the item's main skill once the answer is in. `item_text` places items that the model never saw,
         if it was fitted with wording; a column that the fit used is read without being named.
         """
         return self._apply(Aligned.predictions, log, item_text)
 
     def mastery(self, log: Any, *, item_text: Any = None) -> pl.DataFrame:
-        """student, skill, mastery, answers, proficiency, known, recent_marks, status, reason.
+        """Return a row for each skill that a student practised, as of their last answer: student, skill, mastery,
+        answers, proficiency, known, recent_marks, status, reason, proficiency_low, proficiency_high.
 
-        A row for each skill that a student practised, after their last answer. `proficiency` is the share of the
-        marks that they would get on the skill's typical items, `mastery` the chance that it is truly at least
-        `mastery_level`, and `known` the chance of the hidden state, which in the classic model is mastery too.
+        `proficiency` is the share of the marks that they have shown they can get on the skill's typical items, with a
+        90% interval. `mastery` is the chance that it is truly at least `mastery_level`, and `known` the chance of the
+        hidden state, which in the classic model is mastery too.
         """
         return self._apply(Aligned.mastery, log, item_text)
+
+    def topic_mastery(self, log: Any) -> pl.DataFrame:
+        """Return a row for each topic that a student met: student, topic, answers, mean_outcome, proficiency, gap, weak.
+
+        `gap` is how far their level on the topic is from their own general level, in logits or, for grades, standard
+        deviations. It is shrunk by how little students really differ on topics. `weak` is true where it is 95% sure
+        to be negative.
+        """
+        return self._apply(Aligned.topic_mastery, log, None)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, which holds no student's id or answers."""

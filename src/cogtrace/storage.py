@@ -26,7 +26,10 @@ from cogtrace.results import changes
 from cogtrace.results.fitted import ONE_TOPIC, Fitted
 from cogtrace.results.item_checks import FLAG, FLAGS
 from cogtrace.tracing.blend import MOST_MEMBERS
+from cogtrace.tracing.levels import Variation
 from cogtrace.tracing.predictor import Predictor
+from cogtrace.tracing.topics import TOPIC_VARIATION
+from cogtrace.tracing.variation import HIGHEST, LOWEST
 
 FORMAT, VERSION = "cogtrace model", 3
 MOST_BYTES = 1 << 30  # unpacked; a blend over a million items takes about a third of this
@@ -46,7 +49,7 @@ _ARRAYS = (
 
 
 def save(fitted: Fitted, path: str | PathLike[str]) -> None:
-    maps, weights, norms, links = fitted.predictor
+    maps, weights, norms, links, variation = fitted.predictor
     arrays: dict[str, Any] = {
         name: getattr(fitted, name)
         for name in ("confidence", "drawn", "item_answers", "item_means", "samples", "grouped", "checks", "sketch")
@@ -90,6 +93,8 @@ def save(fitted: Fitted, path: str | PathLike[str]) -> None:
         "reading": None if fitted.habit is None else fitted.habit.to_json(),
         "changes": None if fitted.changes is None else fitted.changes.rows(),
         "topics": fitted.topic_names.to_list(),
+        "variation": variation._asdict(),
+        "topic_variation": fitted.topic_variation._asdict(),
     }
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         # A ZipInfo of our own has no time stamp, so the same model is always the same bytes.
@@ -159,6 +164,14 @@ def _names(values: Any, name: str) -> pl.Series:
     series = pl.Series(name, values, pl.String)
     _check(isinstance(values, list) and not series.has_nulls() and series.is_unique().all())
     return series
+
+
+def _variation(entry: dict[str, Any] | None, default: Variation) -> Variation:
+    if entry is None:
+        return default
+    variation = Variation._make(_number(entry[name]) for name in Variation._fields)
+    _check((np.clip(variation, LOWEST, HIGHEST) == variation).all())
+    return variation
 
 
 def _read_map(archive: zipfile.ZipFile, number: int, entry: dict[str, Any], items: int, version: int) -> Parameters:
@@ -272,7 +285,7 @@ def _read(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Fitted:
         items=items,
         skills=skills,
         scale=scale,
-        predictor=predictor,
+        predictor=predictor._replace(variation=_variation(manifest.get("variation"), Variation())),
         confidence=_array(archive, "confidence", entries),
         drawn=_array(archive, "drawn", entries),
         item_answers=item_answers,
@@ -288,6 +301,7 @@ def _read(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Fitted:
         topic=topic,
         topic_names=topic_names,
         topic_confidence=topic_confidence,
+        topic_variation=_variation(manifest.get("topic_variation"), TOPIC_VARIATION),
         habit=None if manifest.get("reading") is None else Habit.from_json(manifest["reading"]),
         checks=checks,
         sketch=sketch,

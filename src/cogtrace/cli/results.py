@@ -33,6 +33,7 @@ FILES = {
     "parameters.csv": "how each skill is learned",
     "mastery.csv": "who has mastered what, and who is stuck",
     "students.csv": "the same in a row a student",
+    "topic_mastery.csv": "who is weak on which topic",
     "items.csv": "how hard each item is, and which to check",
     "summary.json": "these findings, for programs",
     "model.cogtrace": "for `cogtrace predict` and `cogtrace mastery`",
@@ -62,7 +63,7 @@ def fit_and_write(model: CognitiveTracer, whole: Log | Divided, folder: Path, hi
         for name, table in tables.items():
             if table is not None:
                 write_table(table, stage / name)
-        _write_students(_mastery(model, whole), stage, hide_student_ids)
+        _write_students(_standings(model, whole), stage, hide_student_ids)
         summary = _summary(model, log.reading, hide_student_ids)
         (stage / "summary.json").write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", "utf-8")
         model.save(stage / "model.cogtrace")
@@ -73,33 +74,42 @@ def fit_and_write(model: CognitiveTracer, whole: Log | Divided, folder: Path, hi
         typer.echo("\n".join([*_findings(summary, model.items_), "", f"In {folder}:", *files]))
 
 
-def _mastery(model: CognitiveTracer, log: Log | Divided) -> Iterable[pl.DataFrame]:
-    """In parts that each hold whole students."""
+def _standings(model: CognitiveTracer, log: Log | Divided) -> Iterable[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Return the tables of mastery and of topic mastery, in parts that each hold whole students."""
     if isinstance(log, Log):
-        return [model.mastery(log)]
+        return [(model.mastery(log), model.topic_mastery(log))]
     fitted = fitted_of(model)
-    return log.parts.map(lambda part: Aligned(fitted, part, fitted.mastery_level, SERIAL).mastery())
+
+    def of_part(part: Log) -> tuple[pl.DataFrame, pl.DataFrame]:
+        aligned = Aligned(fitted, part, fitted.mastery_level, SERIAL)
+        return aligned.mastery(), aligned.topic_mastery()
+
+    return log.parts.map(of_part)
 
 
-def _write_students(parts: Iterable[pl.DataFrame], stage: Path, hide_ids: bool) -> None:
+def _write_students(parts: Iterable[tuple[pl.DataFrame, pl.DataFrame]], stage: Path, hide_ids: bool) -> None:
     """Hidden ids are numbered as in the report, by need of help, so that the order of the rows gives none away."""
     students: list[pl.DataFrame] = []
+    topics: list[pl.DataFrame] = []
 
-    def noted(mastery: pl.DataFrame) -> pl.DataFrame:
+    def noted(part: tuple[pl.DataFrame, pl.DataFrame]) -> pl.DataFrame:
+        mastery, on_topics = part
         own = students_table(mastery)
         if hide_ids:
             own = by_need(own)
             number = pl.int_range(pl.len()) + 1 + sum(map(len, students))
             names = own.select("student", name=pl.format("unnamed {}", number))
-            own, mastery = (
+            own, mastery, on_topics = (
                 names.join(each, on="student", maintain_order="left_right").with_columns(student="name").drop("name")
-                for each in (own, mastery)
+                for each in (own, mastery, on_topics)
             )
         students.append(own)
+        topics.append(on_topics)
         return mastery
 
     write_table(map(noted, parts), stage / "mastery.csv")
     write_table(students, stage / "students.csv")
+    write_table(topics, stage / "topic_mastery.csv")
 
 
 def _summary(model: CognitiveTracer, reading: Reading, hide_ids: bool) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How well mastery foretells a student's later answers, beside the percent that they got right."""
+"""How well mastery predicts a student's later answers, beside the percent that they got right."""
 
 import numpy as np
 import polars as pl
@@ -14,11 +14,11 @@ MEASURES = ("mastery", "proficiency", "percent_right")
 
 
 def foretold(model: CognitiveTracer, log: Log, seed: int, cuts: int = 4) -> pl.DataFrame:
-    """skill, mastery, proficiency, percent_right, outcome: a row for each of the next answers after a cut.
+    """Return skill, mastery, proficiency, percent_right, outcome, item: a row for each next answer after a cut.
 
     Each student's log is cut at random points. Outcomes must run from 0 to 1.
     """
-    answers = in_time_order(model.predict(log).select("skill", "outcome"), log).with_columns(
+    answers = in_time_order(model.predict(log).select("skill", "outcome", "item"), log).with_columns(
         student=log.students.gather(student := owners(log.offsets))
     )
     rng, lengths, tables = np.random.default_rng(seed), np.diff(log.offsets), []
@@ -35,14 +35,14 @@ def foretold(model: CognitiveTracer, log: Log, seed: int, cuts: int = 4) -> pl.D
         both = after.join(state, on=["student", "skill"], maintain_order="left").join(
             before, on=["student", "skill"], maintain_order="left"
         )
-        tables.append(both.select("skill", *MEASURES, pl.col("outcome").cast(float)))
+        tables.append(both.select("skill", *MEASURES, pl.col("outcome").cast(float), "item"))
     return pl.concat(tables)
 
 
-def ranking(table: pl.DataFrame) -> dict[str, float | None]:
-    """Each measure's AUC within a skill, averaged by answers. Half marks or more count as right."""
+def ranking(table: pl.DataFrame, within: str = "skill") -> dict[str, float | None]:
+    """Return each measure's AUC within a skill or an item, averaged by answers. Half marks or more count as right."""
     found, sizes = [], []
-    for _, own in table.group_by("skill", maintain_order=True):
+    for _, own in table.group_by(within, maintain_order=True):
         right = (own["outcome"] >= 0.5).to_numpy()
         if 0 < right.mean() < 1:
             found.append([auc(right, own[name].to_numpy()) for name in MEASURES])

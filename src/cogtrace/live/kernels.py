@@ -6,10 +6,11 @@ from numba.typed import List
 
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.compiling import kernel, step
-from cogtrace.model.filtering import State, begin, expected_outcome, observe, recall_skills, remember_skills
-from cogtrace.model.history import Links, clock_at, echo_of, recall, share_of
+from cogtrace.model.filtering import begin, expected_outcome, observe, recall_skills, remember_skills
+from cogtrace.model.history import Links, Norms, Past, clock_at, echo_of, recall, remember, share_of, surprise_of
 from cogtrace.model.roll import Roll
 from cogtrace.model.steps import Answer, shift_of
+from cogtrace.tracing.levels import begin_levels
 from cogtrace.tracing.mastery import Assessor, Learner, has_full_marks, take_note, write_standing
 
 
@@ -18,11 +19,20 @@ class Follower(NamedTuple):
 
     assessor: Assessor  # with this map's tables; its gauge is the first map's
     links: Links
+    norms: Norms
+    terms: Floats  # room for those of one answer
+
+
+class Record(NamedTuple):
+    """All the arrays that are kept of one student."""
+
+    learner: Learner
+    past: Past
 
 
 # A typed list of Follower. A call passes it as one pointer, where a tuple would be inspected field by field.
 Followers: TypeAlias = Any
-Handle: TypeAlias = Any  # a typed list of one Learner, for the same reason
+Handle: TypeAlias = Any  # a typed list of one Record, for the same reason
 
 
 # Lists are built in kernels because their methods, called from Python, would compile anew in every process.
@@ -34,14 +44,15 @@ def no_followers(example: Follower) -> Followers:
 
 
 @kernel
-def enlist(followers: Followers, follower: Follower, newcomer: State) -> None:
-    begin(follower.assessor.tables, newcomer, len(followers))
+def enlist(followers: Followers, follower: Follower, newcomer: Learner) -> None:
+    begin(follower.assessor.tables, newcomer.state, len(followers))
+    begin_levels(follower.assessor.gauge.model, newcomer.levels)
     followers.append(follower)
 
 
 @kernel
-def handle_of(learner: Learner) -> Handle:
-    return List([learner])
+def handle_of(record: Record) -> Handle:
+    return List([record])
 
 
 @step
@@ -51,11 +62,12 @@ def _resume(roll: Roll) -> None:
 
 
 @step
-def _switch_to(learner: Learner, switched: bool) -> None:
+def _switch_to(record: Record, switched: bool) -> None:
     """Students share each `roll.row`, which has every key. After another student, point it at this one's rows."""
     if switched:
-        _resume(learner.state.chains.roll)
-        _resume(learner.past.roll)
+        _resume(record.learner.state.chains.roll)
+        _resume(record.learner.levels.roll)
+        _resume(record.past.roll)
 
 
 @kernel
@@ -63,20 +75,20 @@ def take_in(
     followers: Followers, handle: Handle, switched: bool, item: int, like: int, outcome: float, time: float
 ) -> None:
     """The item is remembered as itself, and is otherwise `like` that one of the tables."""
-    first, learner = followers[0].assessor, handle[0]
-    _switch_to(learner, switched)
-    full = has_full_marks(first.gauge, outcome)
-    recall(first.norms, learner.past, item, time, first.terms, 0)
-    clock, share = clock_at(first.norms, learner.past, time), share_of(outcome, first.norms.gaussian)
-    for number in range(len(followers) - 1, -1, -1):  # the first comes last, since it adds the answer to the past
+    (first, _, norms, terms), (learner, past) = followers[0], handle[0]
+    _switch_to(handle[0], switched)
+    recall(norms, past, item, time, terms, 0)
+    clock, share = clock_at(norms, past, time), share_of(outcome, norms.gaussian)
+    for number in range(len(followers)):
         tables = followers[number].assessor.tables
-        recall_skills(tables, learner.state, like, clock, first.terms)
-        answer = Answer(like, outcome, shift_of(tables, like, first.terms, 0), True)
+        recall_skills(tables, learner.state, like, clock, terms)
+        answer = Answer(like, outcome, shift_of(tables, like, terms, 0), True)
         if number:
             observe(tables, learner.state, number, answer, first.slots)
         else:
-            take_note(first, learner, answer, item, time, full, full)
+            take_note(first, learner, answer, has_full_marks(first.gauge, outcome))
         remember_skills(tables, learner.state, like, clock, share)
+    remember(norms, past, item, outcome, time, surprise_of(norms, item, outcome), 1)
 
 
 @kernel
@@ -84,21 +96,21 @@ def expect(
     followers: Followers, handle: Handle, switched: bool, items: Ints, like: Ints, time: float, means: Floats
 ) -> None:
     """Fill `means` (followers + 1, items) with expected outcomes, and then the echoes."""
-    learner = handle[0]
-    _switch_to(learner, switched)
-    for number, ((tables, _, norms, terms, _), links) in enumerate(followers):
+    learner, past = handle[0]
+    _switch_to(handle[0], switched)
+    for number, ((tables, _, _), links, norms, terms) in enumerate(followers):
         for each, item in enumerate(items):
-            recall(norms, learner.past, item, time, terms, 0)
-            recall_skills(tables, learner.state, like[each], clock_at(norms, learner.past, time), terms)
+            recall(norms, past, item, time, terms, 0)
+            recall_skills(tables, learner.state, like[each], clock_at(norms, past, time), terms)
             shift = shift_of(tables, like[each], terms, 0)
             means[number, each] = expected_outcome(tables, learner.state, number, like[each], shift)
             if not number:
-                means[-1, each] = echo_of(norms, links, learner.past, item)
+                means[-1, each] = echo_of(norms, links, past, item)
 
 
 @kernel
 def assess(followers: Followers, handle: Handle, switched: bool, standings: Floats) -> None:
-    first, learner = followers[0].assessor, handle[0]
-    _switch_to(learner, switched)
+    first, learner = followers[0].assessor, handle[0].learner
+    _switch_to(handle[0], switched)
     for skill in range(len(standings)):
         write_standing(first, learner, skill, standings, skill)

@@ -27,6 +27,8 @@ class Suggestion:
     proficiency: float | None = None
     known: float | None = None
     status: str | None = None
+    proficiency_low: float | None = None
+    proficiency_high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ class Choice(NamedTuple):
 class Ranking:
     """The rule, on arrays. Skills from the number `named` on only hold items that the model never saw."""
 
-    def __init__(self, q: SkillMap, named: int, threshold: float, target: float) -> None:
+    def __init__(self, q: SkillMap, named: int, level: float, threshold: float, target: float) -> None:
         heaviest = q.weight[q.main_entries()][q.entry_items()]
         self._practises = (q.skill < named) & (q.weight >= _LEAST_SHARE * heaviest)
-        self._q, self.threshold, self.target = q, threshold, target
+        self._q, self.level, self.threshold, self.target = q, level, threshold, target
 
     def skills_of(self, items: int) -> Ints:
         """Those that any of the first so many items practises."""
@@ -69,7 +71,7 @@ class Ranking:
         q = self._q
         entries, offsets = positions(q.offsets, items), offsets_of(q.offsets[items + 1] - q.offsets[items])
         owner, practises = owners(offsets), self._practises[entries]
-        status = status_of(standings, self.threshold)
+        status = status_of(standings, self.level, self.threshold)
         unmastered = np.append(status != MASTERED, False)[q.skill[entries]]
         needed = q.weight[entries] * (practises & unmastered)
         need = sums_by(owner, needed)

@@ -13,13 +13,13 @@ from cogtrace.live import kernels
 from cogtrace.model.arrays import Floats, Ints, offsets_of
 from cogtrace.model.filtering import State, empty_slots, empty_state
 from cogtrace.model.history import Past, empty_past, without_norms
-from cogtrace.model.lanes import lane_array
 from cogtrace.model.roll import Roll
 from cogtrace.model.skillmap import SkillMap
 from cogtrace.model.steps import Chains
 from cogtrace.model.tables import tabulate
 from cogtrace.model.terms import empty_terms
 from cogtrace.tracing.gauge import Gauge
+from cogtrace.tracing.levels import Levels, empty_levels
 from cogtrace.tracing.mastery import COLUMNS, MARKS, Assessor, Learner
 from cogtrace.tracing.predictor import Predictor
 
@@ -30,21 +30,21 @@ _BYTES_A_STUDENT, _BYTES_A_NAME = 3000, 200
 
 @dataclass(slots=True)
 class Student:
-    learner: Learner
+    record: kernels.Record
     unseen: dict[str, int] = field(default_factory=dict)  # numbers for the answered items that the model lacks
     recent: deque[str] = field(default_factory=lambda: deque(maxlen=RECENT))  # items, the latest last
     clock: float = -math.inf  # the latest time of any answer
-    handle: kernels.Handle = None  # to the learner, made when first needed
+    handle: kernels.Handle = None  # to the record, made when first needed
 
-    def renew(self, learner: Learner) -> None:
+    def renew(self, record: kernels.Record) -> None:
         """The old handle would still lead kernels to the old arrays."""
-        self.learner, self.handle = learner, None
+        self.record, self.handle = record, None
 
     @property
     def size(self) -> int:
         """In bytes, roughly."""
-        state, past, marks = self.learner
-        arrays = state.chains.beliefs, state.depth, state.joints, state.absences, past.items, marks
+        (state, levels, marks), past = self.record
+        arrays = state.chains.beliefs, state.depth, state.joints, state.absences, past.items, levels.beliefs, marks
         return sum(array.nbytes for array in arrays) + _BYTES_A_NAME * len(self.unseen) + _BYTES_A_STUDENT
 
 
@@ -68,21 +68,24 @@ class States:
             for each, first in zip(maps, offsets_of(np.array([len(each.prior) for each in maps])), strict=False)
         ]
         norms = predictor.norms or without_norms(bool(predictor.reported.variance))
-        shared = self.gauge, norms, empty_terms(1, norms.timed), empty_slots(maps)
-        followers = [kernels.Follower(Assessor(tables, *shared), predictor.links) for tables in maps]
-        self._newcomer, self._item_rows = empty_state(maps, 0), np.zeros(self.unseen + 1, np.int32)
+        terms, slots = empty_terms(1, norms.timed), empty_slots(maps)
+        followers = [kernels.Follower(Assessor(each, self.gauge, slots), predictor.links, norms, terms) for each in maps]
+        self._newcomer = Learner(empty_state(maps, 0), empty_levels(self.q.skills, 0), np.zeros((1, MARKS)))
+        self._item_rows = np.zeros(self.unseen + 1, np.int32)
         self._followers = kernels.no_followers(followers[0])
         for follower in followers:
             kernels.enlist(self._followers, follower, self._newcomer)
         self._rows_an_answer = sum(int(np.diff(each.offsets).max()) for each in maps)
+        self._skills_an_answer = int(np.diff(self.q.offsets).max())
         self._lock = threading.Lock()  # of what students share, and of the one who is using it
         self._current: Roll | None = None
 
     def new_student(self) -> Student:
-        ability, (roll, beliefs), depth, joints, absences = self._newcomer
+        (ability, (roll, beliefs), depth, joints, absences), levels, marks = self._newcomer
         chains = Chains(roll._replace(used=roll.used.copy()), beliefs)
         state = State(ability.copy(), chains, depth, joints.copy(), absences)
-        return Student(Learner(state, empty_past(0, 0), np.zeros((1, MARKS))))
+        levels = levels._replace(overall=levels.overall.copy(), roll=levels.roll._replace(used=levels.roll.used.copy()))
+        return Student(kernels.Record(Learner(state, levels, marks), empty_past(0, 0)))
 
     def stand_in(self, skill: int) -> int:
         return self.unseen + 1 + skill
@@ -113,26 +116,29 @@ class States:
         """The student's handle, and whether the shared rows were last pointed at another roll."""
         if (needed := self.unseen + len(student.unseen) + 1) > len(self._item_rows):
             self._item_rows = _grown(self._item_rows, needed)
-        if (past := student.learner.past).roll.row is not self._item_rows:
-            student.renew(student.learner._replace(past=past._replace(roll=past.roll._replace(row=self._item_rows))))
+        if (past := student.record.past).roll.row is not self._item_rows:
+            student.renew(student.record._replace(past=past._replace(roll=past.roll._replace(row=self._item_rows))))
         if student.handle is None:
-            student.handle = kernels.handle_of(student.learner)
-        last, self._current = self._current, student.learner.past.roll
+            student.handle = kernels.handle_of(student.record)
+        last, self._current = self._current, student.record.past.roll
         return student.handle, last is not self._current
 
     def _make_room(self, student: Student) -> None:
-        state, past, marks = student.learner
+        """Grow the student's arrays for one more answer. Until the first, some of them are the newcomer's."""
+        (state, levels, marks), past = student.record
         roll, beliefs = state.chains
         if (needed := int(roll.used[0]) + self._rows_an_answer) > len(beliefs):
-            more = lane_array(needed + needed // 2, beliefs.shape[1], beliefs.dtype)
-            more[: len(beliefs)] = beliefs
-            chains = Chains(roll._replace(key=_grown(roll.key, needed)), more)
-            state, marks = state._replace(chains=chains, depth=_grown(state.depth, needed)), _grown(marks, needed + 1)
-            state = state._replace(absences=_grown(state.absences, needed))
-            student.renew(Learner(state, past, marks))
+            chains = Chains(roll._replace(key=_grown(roll.key, needed)), _grown(beliefs, needed))
+            depth, absences = _grown(state.depth, needed), _grown(state.absences, needed)
+            state = state._replace(chains=chains, depth=depth, absences=absences)
+            student.renew(kernels.Record(Learner(state, levels, marks), past))
+        if (needed := 1 + int(levels.roll.used[0]) + self._skills_an_answer) > len(marks):
+            roll, marks = levels.roll._replace(key=_grown(levels.roll.key, needed)), _grown(marks, needed)
+            levels = Levels(levels.overall, roll, _grown(levels.beliefs, needed), _grown(levels.practised, needed))
+            student.renew(kernels.Record(Learner(state, levels, marks), past))
         if (needed := int(past.roll.used[0]) + 1) > len(past.items):
             past = Past(past.overall, _grown(past.items, needed), past.roll._replace(key=_grown(past.roll.key, needed)))
-            student.renew(Learner(state, past, marks))
+            student.renew(kernels.Record(Learner(state, levels, marks), past))
 
 
 def _counterparts(reported: SkillMap, q: SkillMap) -> Ints:

@@ -67,8 +67,16 @@ class LiveTracer:
         return self._measure(student, "mastery")
 
     def proficiency(self, student: str | int) -> dict[str, float]:
-        """By skill: the share of the marks that the student would now get on its typical items."""
+        """By skill: the share of the marks that the student has shown they can get on its typical items."""
         return self._measure(student, "proficiency")
+
+    def proficiency_low(self, student: str | int) -> dict[str, float]:
+        """By skill: the lower end of a 90% interval for proficiency."""
+        return self._measure(student, "proficiency_low")
+
+    def proficiency_high(self, student: str | int) -> dict[str, float]:
+        """By skill: the upper end of that interval."""
+        return self._measure(student, "proficiency_high")
 
     def known(self, student: str | int) -> dict[str, float]:
         """By skill: the chance of the hidden state. In the classic model, mastery is this too."""

@@ -19,7 +19,7 @@ from cogtrace.live.times import Time, seconds
 from cogtrace.model.arrays import Ints
 from cogtrace.results.fitted import Fitted
 from cogtrace.tracing.gauge import gauge_of, out_of_reach
-from cogtrace.tracing.mastery import KNOWN, MASTERY, PROFICIENCY
+from cogtrace.tracing.mastery import NUMBERS
 from cogtrace.tracing.status import REASONS, STATUSES, STUCK, reason_of, status_of
 
 _OUTCOMES_REMEMBERED = 1024  # checking and scaling one takes longer than the update itself
@@ -61,7 +61,7 @@ class Tutor:
         self._skills: list[str] = fitted.skills.to_list()
         self._items: list[str] = fitted.items.to_list()
         self._numbers = {item: number for number, item in enumerate(self._items)}
-        self._ranking = Ranking(self._states.q, len(self._skills), threshold, target)
+        self._ranking = Ranking(self._states.q, len(self._skills), level, threshold, target)
         self._traced = self._ranking.skills_of(len(self._items))
         self._by_name = _skills_by_name(fitted, self._traced)
         self._placed: dict[str, int] = {}  # the stand-in for each item that an answer has given a skill
@@ -130,15 +130,11 @@ class Tutor:
         return float(self._scale.to_user(self._states.predict(student, items, self._moment(time), like))[0])
 
     def measures(self, student: Student, *names: str) -> dict[str, dict[str, Any]]:
-        """Any of mastery, proficiency, known, status and reason, each by skill."""
+        """Return any of a standing's numbers, its status and its reason, each by skill."""
         standings, skills = self._states.standings(student), self._traced.tolist()
-        found = {
-            "mastery": standings[:, MASTERY],
-            "proficiency": standings[:, PROFICIENCY],
-            "known": standings[:, KNOWN],
-        }
+        found = {name: standings[:, column] for name, column in NUMBERS.items()}
         if not found.keys() >= set(names):
-            status = status_of(standings, self._ranking.threshold)
+            status = status_of(standings, self._ranking.level, self._ranking.threshold)
             reason = reason_of(standings, status, self._states.gauge.level, self._out_of_reach)
             found |= {"status": np.array(STATUSES)[status], "reason": np.array(REASONS)[reason]}
         return {
@@ -170,18 +166,23 @@ class Tutor:
             if name in places:
                 recency[places[name]] = turn
         standings = self._states.standings(student)
-        status = status_of(standings, self._ranking.threshold)
+        status = status_of(standings, self._ranking.level, self._ranking.threshold)
         prediction = self._scale.to_user(self._states.predict(student, items, self._moment(time), like))
         success = (prediction - self._scale.lowest) / (self._scale.highest - self._scale.lowest)
         suggestions = []
         for place, number in self._ranking.best(like, unknown, success, recency, standings, count):
             skill, word = (None, None) if number is None else (self._skills[number], int(status[number]))
-            mastery, proficiency, known = (
-                [None] * 3 if number is None else standings[number, [MASTERY, PROFICIENCY, KNOWN]].tolist()
+            numbers = {name: None if number is None else float(standings[number, at]) for name, at in NUMBERS.items()}
+            suggestions.append(
+                Suggestion(
+                    item=names[place],
+                    skill=skill,
+                    prediction=float(prediction[place]),
+                    reason=self._ranking.reason(skill, numbers["mastery"], word, success[place], recency[place] > 0),
+                    status=None if word is None else STATUSES[word],
+                    **numbers,
+                )
             )
-            reason = self._ranking.reason(skill, mastery, word, success[place], recency[place] > 0)
-            rest = proficiency, known, None if word is None else STATUSES[word]
-            suggestions.append(Suggestion(names[place], skill, mastery, float(prediction[place]), reason, *rest))
         stuck = [self._skills[skill] for skill in self._traced[status[self._traced] == STUCK]]
         return Recommendation(
             not suggestions, suggestions, stuck, [names[at] for at in np.flatnonzero(unknown).tolist()]

@@ -14,16 +14,21 @@ from cogtrace.fitting.placing import named_rows, with_rows
 from cogtrace.fitting.refit.earlier import Earlier
 from cogtrace.logs.files.headers import listed
 from cogtrace.logs.habits import Habit
+from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.outcomes import Scale
 from cogtrace.model.parameters import Parameters
+from cogtrace.model.skillmap import one_hot
 from cogtrace.results.changes import changes_between, described
 from cogtrace.results.item_checks import FLAG, FLAGS, STUDENTS, check_items
 from cogtrace.results.names import Clues, Named, course_places, name_groups
 from cogtrace.results.over_time import over_time
 from cogtrace.results.summary import summarise
-from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, out_of_reach
+from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, level_model_of, out_of_reach
+from cogtrace.tracing.levels import LevelModel, Variation
 from cogtrace.tracing.predictor import Predictor
+from cogtrace.tracing.topics import TOPIC_VARIATION, topic_model
+from cogtrace.tracing.variation import LEAST_SKILL_DEVIATION, estimate_variation, pooled
 
 ONE_TOPIC = "all items"
 _NAMED = 5  # skills in a warning
@@ -57,6 +62,7 @@ class Fitted:
     checks: Floats | None = None  # see check_items; items past the last, and those of older files, have none
     sketch: Floats | None = None  # see fitting/overlap.py; files of format 1 have none
     changes: pl.DataFrame | None = None  # from the model that this one was fitted from
+    topic_variation: Variation = TOPIC_VARIATION  # of students' own levels on the topics
 
     @property
     def reported(self) -> Parameters:
@@ -66,6 +72,16 @@ class Fitted:
     def mastery_level(self) -> float:
         """The one that the fit was given."""
         return self.summary["settings"].get("mastery_level", LEVEL)
+
+    def topic_model(self, unseen: int = 0) -> LevelModel:
+        """Return the model of students' levels on the topics, and on so many items more.
+
+        Those share one extra, last topic, or join a lone one.
+        """
+        topic = np.append(self.topic, np.full(unseen, len(self.topic_names) if len(self.topic_names) > 1 else 0))
+        answers, means = np.pad(self.item_answers, (0, unseen)), np.pad(self.item_means, (0, unseen))
+        means = (means - self.scale.zero) / self.scale.unit
+        return topic_model(topic, answers, means, self.reported.variance, self.topic_variation)
 
     def as_earlier(self) -> Earlier:
         return Earlier._make(getattr(self, name) for name in Earlier._fields)
@@ -131,7 +147,23 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
     fitted = _with_unanswered(fitted, given)
     if earlier is not None:
         fitted = _with_changes(fitted, earlier, found.refit, obstacle)
+    fitted = with_variation(fitted, found.job.answers, earlier if found.refit else None)
     return fitted.at_level(fitted.mastery_level)
+
+
+def with_variation(fitted: Fitted, answers: Answers, continued: Fitted | None = None) -> Fitted:
+    """Return the model with how far these answers' students vary on its skills and on its topics."""
+    on_skills = Variation()
+    if not fitted.reported.classic:
+        model = level_model_of(fitted.predictor._replace(variation=on_skills))
+        on_skills = estimate_variation(model, fitted.reported.q, answers, LEAST_SKILL_DEVIATION)
+    model = fitted.topic_model()._replace(variation=TOPIC_VARIATION)
+    on_topics = estimate_variation(model, one_hot(fitted.topic), answers)
+    if continued is not None:
+        weights = continued.item_answers.sum(), len(answers)
+        on_skills = pooled([continued.predictor.variation, on_skills], weights)
+        on_topics = pooled([continued.topic_variation, on_topics], weights)
+    return replace(fitted, predictor=fitted.predictor._replace(variation=on_skills), topic_variation=on_topics)
 
 
 def _skill_names(found: Found, clues: Clues, earlier: Fitted | None) -> pl.Series:

@@ -22,9 +22,10 @@ from cogtrace.model.workers import Workers
 from cogtrace.results.fitted import Fitted
 from cogtrace.tracing import mastery, status
 from cogtrace.tracing.forecast import before_sessions
-from cogtrace.tracing.gauge import gauge_of, out_of_reach
+from cogtrace.tracing.gauge import gauge_for, gauge_of, out_of_reach
+from cogtrace.tracing.mastery import NUMBERS
+from cogtrace.tracing.topics import topic_levels
 
-_MEASURES = {"mastery": mastery.MASTERY, "proficiency": mastery.PROFICIENCY, "known": mastery.KNOWN}
 _BATCH = 1 << 21  # answers at a time, since the history terms and standings of each take 128 bytes
 
 
@@ -84,7 +85,7 @@ class Aligned:
         for _, answers in self._batches():
             expected = self._predictor.predict(answers, self._workers)
             _, skill, values = mastery.assess(self._reported, self._gauge, answers, self._workers, running=True)
-            parts.append((expected, skill, *(values[:, column].copy() for column in _MEASURES.values())))
+            parts.append((expected, skill, *(values[:, column].copy() for column in NUMBERS.values())))
         expected, skill, *measures = map(np.concatenate, zip(*parts, strict=True))
         columns = {
             "row": log.row,
@@ -93,9 +94,9 @@ class Aligned:
             "outcome": fitted.scale.observed(log.outcome),
             "prediction": fitted.scale.to_user(expected),
             "skill": fitted.skills.extend_constant(None, 1).gather(skill),
-            **dict(zip(_MEASURES, measures, strict=True)),
+            **dict(zip(NUMBERS, measures, strict=True)),
         }
-        table = pl.DataFrame(columns).with_columns(pl.when(pl.col("skill").is_not_null()).then(pl.col(*_MEASURES)))
+        table = pl.DataFrame(columns).with_columns(pl.when(pl.col("skill").is_not_null()).then(pl.col(*NUMBERS)))
         if fitted.scale.kind == "binary" and fitted.scale.unit == 1:
             table = table.cast({"outcome": pl.Int64})
         return table.sort("row", maintain_order=True)
@@ -127,7 +128,7 @@ class Aligned:
             named = skill < len(self._fitted.skills)
             parts.append((first + student[named], skill[named], values[named]))
         student, skill, values = map(np.concatenate, zip(*parts, strict=True))
-        word = status.status_of(values)
+        word = status.status_of(values, self._gauge.level)
         reason = status.reason_of(values, word, self._gauge.level, out_of_reach(self._gauge)[skill])
         columns = {
             "student": self._log.students.gather(student),
@@ -139,8 +140,21 @@ class Aligned:
             "recent_marks": values[:, mastery.RECENT_SCORE],
             "status": pl.Series(status.STATUSES).gather(word),
             "reason": pl.Series(status.REASONS).gather(reason),
+            "proficiency_low": values[:, mastery.LOW],
+            "proficiency_high": values[:, mastery.HIGH],
         }
         return pl.DataFrame(columns).sort("student", "skill")
+
+    def topic_mastery(self) -> pl.DataFrame:
+        fitted = self._fitted
+        gauge = gauge_for(fitted.topic_model(len(self._unseen)), fitted.item_answers, fitted.scale, self._gauge.level)
+        table = pl.DataFrame(topic_levels(gauge, self._answers.canonical())._asdict())
+        table = table.filter(pl.col("topic") < len(fitted.topic_names))
+        return table.with_columns(
+            student=self._log.students.gather(table["student"]),
+            topic=fitted.topic_names.gather(table["topic"]),
+            mean_outcome=fitted.scale.to_user(table["mean_outcome"].to_numpy()),
+        ).sort("student", "topic")
 
     def _batches(self) -> Iterator[tuple[int, Answers]]:
         """Runs of whole students, each with the number of its first."""

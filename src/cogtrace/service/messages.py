@@ -72,6 +72,8 @@ class Mastery(BaseModel):
     known: dict[str, float] = Field(description="The chance of the hidden state.")
     status: dict[str, str] = Field(description="mastered, learning, stuck, or too few answers.")
     reason: dict[str, str | None] = Field(description="Given where the status is not what the recent marks suggest.")
+    proficiency_low: dict[str, float] = Field(description="The lower end of a 90% interval for proficiency.")
+    proficiency_high: dict[str, float] = Field(description="Its upper end.")
 
 
 class Students(BaseModel):

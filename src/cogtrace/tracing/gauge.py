@@ -1,87 +1,199 @@
-"""A map's skills as yardsticks: what each kind of student would score on a skill's typical items."""
+"""Reading a student's level as the marks that they would get on a group's typical items."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from cogtrace.model import history, terms
-from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
-from cogtrace.model.lanes import WIDTH
+from cogtrace.model.arrays import Flags, Floats, Ints, owners, sums_by
+from cogtrace.model.compiling import step
+from cogtrace.model.lanes import WIDTH, Lanes, exp, filled, larger, load, smaller, sqrt, total
 from cogtrace.model.outcomes import Scale
-from cogtrace.model.tables import tabulate
+from cogtrace.model.parameters import ability_grid
+from cogtrace.model.tables import POINTS, sigmoid, tabulate
+from cogtrace.tracing.levels import (
+    ABILITY,
+    KNOWN,
+    MEAN,
+    PROBIT,
+    RECENT_MEAN,
+    RECENT_VARIANCE,
+    STATES,
+    VARIANCE,
+    WEIGHT,
+    LevelModel,
+    Levels,
+)
 from cogtrace.tracing.predictor import Predictor
 
 LEVEL = 0.7
-_LEAST_BLUR = 0.05  # logits, for the doubt in the parameters themselves
-_LASTING_GAP = 20  # answers ago, at which the memory of an item counts toward proficiency
+TAIL = 0.05  # the chance on each side of an interval
+ATYPICAL_SHARE = 0.03  # of students on a skill, before any answer
+_LEAST_SD = 0.05  # logits, for the uncertainty of the parameters themselves
 _STRONG = -2  # the ability point two standard deviations up
+_WIDEST, _HALVINGS = 16.0, 11  # of the search for a quantile
 
 
 class Gauge(NamedTuple):
-    """Scores are on the model's linear scale. Arrays of three axes are by skill, state and ability point."""
+    """A *score* is the logit of the marks on a group's typical items, or their mean standardised grade.
 
+    Arrays of three axes are by group, state and ability point.
+    """
+
+    model: LevelModel
     score: Floats
     response: Floats  # how far the score moves with a shift of every item
-    blur: Floats  # the variance that stands for the abilities between the points
-    share: Floats  # (entries,): of its skill's answers
-    sharpness: Floats  # (skills,): mean discrimination
-    lasting: Floats  # (2, terms): the weights of the form and the memory that outlast the moment
-    doubt: float  # the variance of true form about its estimate
+    variance: Floats  # stands for the abilities between the points
+    marks: Floats  # (groups, 2): the shares of the marks without and with a skill, in the classic model
     level: float  # a share of the marks
     bar: float  # the same, as a score
-    zero: float  # a score on the model's scale is (share of marks - zero) / unit
+    zero: float  # a grade on the model's scale is (share of marks - zero) / unit
     unit: float
     classic: bool
 
 
+def level_model_of(predictor: Predictor) -> LevelModel:
+    """Return the reported map as a model of levels. An atypical student is centred between its two states."""
+    q, tables = predictor.reported.q, tabulate(predictor.reported, binary=False)
+    eta = np.concatenate([tables.eta, tables.eta.mean(axis=1, keepdims=True)], axis=1)
+    prior = np.pad(tables.prior * (1 - ATYPICAL_SHARE), ((0, 0), (0, 1), (0, 0)), constant_values=ATYPICAL_SHARE)
+    return LevelModel(
+        offsets=q.offsets.astype(np.int64),
+        group=q.skill.astype(np.int64),
+        weight=q.weight.astype(float),
+        eta=at_every_point(eta),
+        prior=at_every_point(prior),
+        rates=tables.rates.astype(float),
+        ability=at_every_point(ability_grid(classic=False)[None]),
+        noise=tables.variance,
+        variation=predictor.variation,
+    )
+
+
+def at_every_point(values: Floats) -> Floats:
+    """Return the values as kernels load them, with one for each ability point on the last axis."""
+    return np.broadcast_to(values, (*values.shape[:2], WIDTH)).astype(np.float32, order="C")
+
+
 def gauge_of(predictor: Predictor, item_answers: Ints, scale: Scale, level: float) -> Gauge:
-    """Of the reported map. Items past `item_answers` have had none; a skill of only those counts them equally."""
-    parameters, weights, level = predictor.reported, predictor.reported.history, float(level)
-    q, item, gaussian = parameters.q, parameters.q.entry_items(), bool(parameters.variance)
-    weight = q.weight * (np.pad(item_answers, (0, q.items - len(item_answers)))[item] + 1e-9)
-    share = weight / sums_by(q.skill, weight)[q.skill]
-    average = sparse.csr_array((share, (q.skill, np.arange(len(share)))), shape=(q.skills, len(share)))
-    eta = tabulate(parameters, binary=False).eta.astype(float)
+    """Return the gauge of the reported map's skills."""
+    model = level_model_of(predictor)
+    gauge = gauge_for(model, item_answers, scale, level)
+    if not predictor.reported.classic:
+        return gauge
+    eta = tabulate(predictor.reported, binary=False).eta[:, :, 0]
+    mean = _averaging(model, item_answers) @ (eta if model.noise else expit(eta))
+    return gauge._replace(marks=(gauge.zero + gauge.unit * mean).clip(0, 1), classic=True)
+
+
+def gauge_for(model: LevelModel, item_answers: Ints, scale: Scale, level: float) -> Gauge:
+    """Return the gauge of any model's groups."""
+    averaging, groups, level = _averaging(model, item_answers), len(model.prior), float(level)
+    eta = model.eta + model.variation.offset + model.variation.slope * model.ability[0, POINTS].astype(float)
 
     def mean(values: Floats) -> Floats:
-        return (average @ values.reshape(len(values), -1)).reshape(q.skills, *eta.shape[1:])
+        return np.asarray(averaging @ values.reshape(len(values), -1)).reshape(groups, STATES, WIDTH)
 
-    span = scale.highest - scale.lowest
-    zero, unit = ((scale.zero - scale.lowest) / span, scale.unit / span) if gaussian else (0.0, 1.0)
-    if gaussian:
-        score, response = mean(eta), np.ones((q.skills, *eta.shape[1:]))
+    if model.noise:
+        span = scale.highest - scale.lowest
+        zero, unit = (scale.zero - scale.lowest) / span, scale.unit / span
+        score, response, bar = mean(eta), np.ones((groups, STATES, WIDTH)), (level - zero) / unit
     else:
-        chance = mean(expit(eta)).clip(1e-15, 1 - 1e-15)
-        score, response = logit(chance), mean(expit(eta) * expit(-eta)) / (chance * (1 - chance))
-    blur = _LEAST_BLUR**2 + (np.zeros(score.shape) if parameters.classic else np.gradient(score, axis=2) ** 2 / 12)
-    lasting = _lasting(weights, min(predictor.norms.repeats, 1.0) if predictor.norms else 0.0)
-    # Form that moves by g for a unit of surprise is the filter of a hidden form whose variance is g. A slump is half.
-    moved = weights[: len(terms.DECAYS)] + np.array([weights[terms.SLUMP] / 2, 0, 0])
-    gain = max(float(moved @ (1 - np.array(terms.DECAYS)) + weights[terms.LATEST]), 0.0)
-    doubt = gain * parameters.variance / math.sqrt(2 * math.pi) if gaussian else gain  # a grade's surprise is a share
-    bar = (level - zero) / unit if gaussian else float(logit(level))
-    sharpness = average @ parameters.discrimination[item]
-    return Gauge(score, response, blur, share, sharpness, lasting, doubt, level, bar, zero, unit, parameters.classic)
+        zero, unit = 0.0, 1.0
+        right = expit(eta)
+        chance = mean(right).clip(1e-15, 1 - 1e-15)
+        score, response, bar = logit(chance), mean(right * (1 - right)) / (chance * (1 - chance)), float(logit(level))
+    variance = _LEAST_SD**2 + np.gradient(score, axis=2) ** 2 / 12
+    score, response, variance = map(at_every_point, (score, response, variance))
+    return Gauge(model, score, response, variance, np.zeros((groups, 2)), level, bar, zero, unit, False)
 
 
-def _lasting(weights: Floats, repeats: float) -> Floats:
-    """Form without its quickest terms; and memory some answers later, as far as items do come again."""
-    lasting, gap = np.zeros((2, WIDTH)), np.log1p(_LASTING_GAP) / history.LOG_UNIT
-    form, memory = [1, 2, terms.NOVICE], [terms.SEEN, terms.RIGHT, terms.WRONG, terms.LAST]
-    lasting[0, form], lasting[1, memory] = weights[form], weights[memory]
-    lasting[1, [terms.SEEN, terms.LAST]] += gap * weights[[terms.GAP, terms.FADED]]
-    lasting[1] *= repeats
-    return lasting
+def _averaging(model: LevelModel, item_answers: Ints) -> sparse.csr_array:
+    """Return (groups, entries): each entry's share of its group's answers.
+
+    Items past `item_answers` have had none; a group of only those counts them equally.
+    """
+    answers = np.pad(item_answers, (0, len(model.offsets) - 1 - len(item_answers)))
+    weight = model.weight * (answers[owners(model.offsets)] + 1e-9)
+    share = weight / sums_by(model.group, weight)[model.group]
+    return sparse.csr_array((share, (model.group, np.arange(len(share)))), shape=(len(model.prior), len(share)))
 
 
 def out_of_reach(gauge: Gauge) -> Flags:
-    """By skill: whether even a strong student who knows it, and has got each item right, is under the level."""
+    """Return, by skill, whether a strong student who knows it is under the level even with a deviation of one sd."""
     if gauge.classic:
         return np.zeros(len(gauge.score), bool)
-    once = np.zeros(WIDTH)
-    once[[terms.SEEN, terms.RIGHT, terms.LAST]] = 1, 1, 0.5
-    best = gauge.score[:, 1, _STRONG] + gauge.response[:, 1, _STRONG] * max(gauge.lasting[1] @ once, 0)
-    return np.less(best, gauge.bar)
+    sd = np.sqrt(gauge.model.variation.deviation + gauge.model.variation.recent)
+    return np.less(gauge.score[:, KNOWN, _STRONG] + gauge.response[:, KNOWN, _STRONG] * sd, gauge.bar)
+
+
+@step
+def share_of_marks(gauge: Gauge, outcome: float) -> float:
+    return min(max(gauge.zero + gauge.unit * outcome, 0.0), 1.0)
+
+
+Normals = tuple[Lanes, Lanes, Lanes]  # at each ability point: a weight, a mean score, and its standard deviation
+Posterior = tuple[Normals, Normals, Normals]  # by state
+
+
+@step
+def _normals(gauge: Gauge, levels: Levels, row: int, group: int, state: int) -> Normals:
+    beliefs, response = levels.beliefs, load(gauge.response, group, state)
+    mean = load(beliefs, row, MEAN + state) + load(levels.overall, 0, RECENT_MEAN)
+    variance = load(beliefs, row, VARIANCE + state) + load(levels.overall, 0, RECENT_VARIANCE)
+    return (
+        load(levels.overall, 0, ABILITY) * load(beliefs, row, WEIGHT + state),
+        load(gauge.score, group, state) + response * mean,
+        sqrt(load(gauge.variance, group, state) + response * response * variance),
+    )
+
+
+@step
+def posterior_of(gauge: Gauge, levels: Levels, row: int, group: int) -> Posterior:
+    """Return the student's score on the group, as a mixture of normals."""
+    return (
+        _normals(gauge, levels, row, group, 0),
+        _normals(gauge, levels, row, group, 1),
+        _normals(gauge, levels, row, group, 2),
+    )
+
+
+@step
+def chance_over(posterior: Posterior, score: float) -> float:
+    """Return the chance of a score above this one. Both sides are summed, since float32 holds nothing near 1."""
+    over = under = posterior[0][0] * 0
+    for weight, mean, sd in posterior:
+        z = (mean - score) / sd
+        odds = exp(smaller(larger(z * (1.5976 + z * z * 0.070566), -40), 40))  # the normal's, to 0.00015 in chance
+        below = weight / (1 + odds)
+        over, under = over + below * odds, under + below
+    return float(total(over) / (total(over) + total(under)))
+
+
+@step
+def expected_share(gauge: Gauge, posterior: Posterior) -> float:
+    """Return the mean share of the marks."""
+    marks = whole = filled(gauge.score, 0)
+    for weight, mean, sd in posterior:
+        if gauge.model.noise:
+            marks += weight * smaller(larger(mean * gauge.unit + gauge.zero, 0), 1)
+        else:
+            marks += weight * sigmoid(mean / sqrt(1 + sd * sd * PROBIT))
+        whole += weight
+    return float(total(marks) / total(whole))
+
+
+@step
+def share_exceeded(gauge: Gauge, posterior: Posterior, chance: float) -> float:
+    """Return the share of the marks that is exceeded with this chance: by bisection, and then interpolation."""
+    low, high, at_low, at_high = -_WIDEST, _WIDEST, 1.0, 0.0
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        at_middle = chance_over(posterior, middle)
+        if at_middle > chance:
+            low, at_low = middle, at_middle
+        else:
+            high, at_high = middle, at_middle
+    score = low + (high - low) * (at_low - chance) / (at_low - at_high)
+    return share_of_marks(gauge, score) if gauge.model.noise else float(1 / (1 + np.exp(-score)))

@@ -14,6 +14,7 @@ from cogtrace.model.parameters import Parameters, with_new_items
 from cogtrace.model.skillmap import SkillMap
 from cogtrace.model.workers import Workers
 from cogtrace.tracing.blend import blended, linear
+from cogtrace.tracing.levels import Variation
 
 
 class Predictor(NamedTuple):
@@ -23,6 +24,7 @@ class Predictor(NamedTuple):
     weights: Floats
     norms: Norms | None  # None without history terms
     links: Links = NO_LINKS  # the blend's weight on the echo is in theirs
+    variation: Variation = Variation()  # of students' own levels on the reported map's skills
 
     @property
     def reported(self) -> Parameters:

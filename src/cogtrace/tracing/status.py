@@ -1,36 +1,45 @@
 """Where a student stands on a skill, in a word, and why if the marks suggest otherwise."""
 
 import numpy as np
+from scipy.special import betainc
 
 from cogtrace.model.arrays import Flags, Floats, Ints
-from cogtrace.tracing.mastery import ANSWERS, MASTERY, PROFICIENCY, RECENT, RECENT_SCORE, TRIES
+from cogtrace.tracing.mastery import ANSWERS, LAST_SCORE, LATEST, LATEST_SCORE, MASTERY, RECENT, RECENT_SCORE, TRIES
 
 THRESHOLD = 0.95
 FEWEST_ANSWERS = 3
 STUCK_BELOW = 0.5  # both mastery and the recent marks
+_PLAIN = 0.01  # marks are plainly poor if a student at the level would get so few this rarely
+_ROUNDING = 1e-9
 STATUSES = ("too few answers", "mastered", "stuck", "learning")
 TOO_FEW, MASTERED, STUCK, LEARNING = range(len(STATUSES))
 REASONS = (
     None,
-    "Recent marks are under the level, but the latest answers, how hard the items were and other work outweigh them.",
-    f"The last {RECENT} answers or more had full marks. Items not yet tried may go worse.",
+    f"Recent marks are under the level, but those on the latest {LATEST} answers reach it.",
+    "Recent marks are under the level. Mastery also weighs how hard the items were, and the student's other answers.",
     "Recent marks reach the level, but the skill's typical items are too hard for nearly anyone to.",
-    "Recent marks reach the level but leave doubt: few answers, a late slip, easy items or weaker work elsewhere.",
+    "Recent marks reach the level, but the latest try fell short of it.",
+    f"Recent marks reach the level, but they are of under {RECENT} answers, which leaves doubt.",
+    "Recent marks reach the level, but leave doubt, given how hard the items were and the student's other answers.",
 )
 
 
-def status_of(standings: Floats, threshold: float = THRESHOLD) -> Ints:
-    """For each row, a place in STATUSES."""
-    mastery = standings[:, MASTERY]
-    failing = (mastery < STUCK_BELOW) & (standings[:, RECENT_SCORE] <= STUCK_BELOW)
-    tests = standings[:, ANSWERS] < FEWEST_ANSWERS, mastery >= threshold, failing & (standings[:, TRIES] >= RECENT)
+def status_of(standings: Floats, level: float, threshold: float = THRESHOLD) -> Ints:
+    """Return, for each row, a place in STATUSES."""
+    mastery, tries, recent = standings[:, MASTERY], standings[:, TRIES], standings[:, RECENT_SCORE]
+    stuck = (mastery < STUCK_BELOW) & (recent <= STUCK_BELOW) & (tries > 1)
+    count = standings[stuck, ANSWERS].clip(max=RECENT)
+    marks = recent[stuck] * count
+    chance_of_so_few = betainc(count - marks, marks + 1, 1 - level)  # the binomial's, for part marks too
+    stuck[stuck] = (tries[stuck] >= RECENT) | (chance_of_so_few < _PLAIN)
+    tests = standings[:, ANSWERS] < FEWEST_ANSWERS, mastery >= threshold, stuck
     return np.select(tests, [TOO_FEW, MASTERED, STUCK], LEARNING)
 
 
 def reason_of(standings: Floats, status: Ints, level: float, out_of_reach: Flags) -> Ints:
-    """For each row, a place in REASONS."""
-    good, mastered = standings[:, RECENT_SCORE] >= level - 1e-9, status == MASTERED
-    waiting = good & ((status == LEARNING) | (status == STUCK))
-    on_marks = (standings[:, PROFICIENCY] < level) & (standings[:, RECENT_SCORE] > 1 - 1e-9)
-    tests = mastered & ~good, mastered & on_marks & (standings[:, ANSWERS] >= RECENT), waiting & out_of_reach, waiting
+    """Return, for each row, a place in REASONS."""
+    recent, latest, last = (standings[:, [RECENT_SCORE, LATEST_SCORE, LAST_SCORE]] >= level - _ROUNDING).T
+    ahead, waiting = (status == MASTERED) & ~recent, ((status == LEARNING) | (status == STUCK)) & recent
+    few = standings[:, ANSWERS] < RECENT
+    tests = ahead & latest, ahead, waiting & out_of_reach, waiting & ~last, waiting & few, waiting
     return np.select(tests, range(1, len(REASONS)), 0)

@@ -34,6 +34,6 @@ def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.Pat
     with Path(path).open("wb") as file:
         for number, frame in enumerate([table] if isinstance(table, pl.DataFrame) else table):
             safe = frame.with_columns(text.cast(pl.String).str.replace(_NEEDS_APOSTROPHE, "'${1}"))
-            ranked = cs.by_name("mastery", "proficiency", "known", require_all=False) & cs.float()
+            ranked = cs.matches("^(mastery|proficiency(_low|_high)?|known)$") & cs.float()
             safe = safe.with_columns(ranked.round_sig_figs(10).cast(pl.String))
             safe.write_csv(file, include_header=not number, float_precision=6, float_scientific=False)
