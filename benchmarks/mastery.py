@@ -134,7 +134,9 @@ def by_degrees(rng):
     tries = pl.DataFrame({"cell": student * 10 + item % 10}).select(pl.int_range(pl.len()).over("cell")).to_series()
     start = rng.normal(0, 0.7, (3000, 1)) + rng.normal(0, 0.8, (3000, 10))
     level = start[student, item % 10] + 0.1 * tries.to_numpy()
-    return calibration(log_of(student, item, rng.logistic(size=len(item)) < level + intercept[item]), level, intercept, 10)
+    return calibration(
+        log_of(student, item, rng.logistic(size=len(item)) < level + intercept[item]), level, intercept, 10
+    )
 
 
 def tutoring(rng):

@@ -52,8 +52,9 @@ def test_a_log_is_predicted_as_it_was(released):
     model, wanted = released
     found = model.predict(log_in(wanted))
     assert found["skill"].equals(wanted["skill"])
-    for name in {"prediction", *MEASURES} & set(wanted.columns):
-        assert_same(found[name], wanted[name])
+    for name in ("prediction", "known", *(MEASURES if model.classic or model.dina else ())):
+        if name in wanted.columns:
+            assert_same(found[name], wanted[name])
 
 
 def test_every_file_gives_mastery_of_a_level_unless_it_is_classic(released):

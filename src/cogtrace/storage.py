@@ -29,7 +29,7 @@ from cogtrace.tracing.blend import MOST_MEMBERS
 from cogtrace.tracing.levels import Variation
 from cogtrace.tracing.predictor import Predictor
 from cogtrace.tracing.topics import TOPIC_VARIATION
-from cogtrace.tracing.variation import HIGHEST, LOWEST
+from cogtrace.tracing.variation import RANGES
 
 FORMAT, VERSION = "cogtrace model", 3
 MOST_BYTES = 1 << 30  # unpacked; a blend over a million items takes about a third of this
@@ -169,9 +169,8 @@ def _names(values: Any, name: str) -> pl.Series:
 def _variation(entry: dict[str, Any] | None, default: Variation) -> Variation:
     if entry is None:
         return default
-    variation = Variation._make(_number(entry[name]) for name in Variation._fields)
-    _check((np.clip(variation, LOWEST, HIGHEST) == variation).all())
-    return variation
+    _check(all(lowest <= entry[name] <= highest for name, (lowest, highest, _) in RANGES.items()))
+    return Variation(**{name: float(entry[name]) for name in RANGES}, chain=bool(entry["chain"]))
 
 
 def _read_map(archive: zipfile.ZipFile, number: int, entry: dict[str, Any], items: int, version: int) -> Parameters:

@@ -14,7 +14,7 @@ from cogtrace.model.history import Links
 
 pytestmark = pytest.mark.usefixtures("short_search")
 
-MEASURES = ("mastery", "proficiency", "known")
+MEASURES = ("mastery", "proficiency", "known", "proficiency_low", "proficiency_high")
 NUMBERS = ("prediction", *MEASURES)
 # Options of the fit, how outcomes are written, and whether items have several labels.
 KINDS = {

@@ -86,7 +86,7 @@ def practise(tracer, student, answer, most):
 
 def test_a_stuck_skill_is_listed_rested_and_tried_again(model):
     tracer, hard, turns = LiveTracer(model), "true skill 1", itertools.count()
-    for item in model.skills_.filter(skill=hard)["item"][:10]:
+    for item in model.skills_.filter(skill=hard)["item"][:4]:
         assert tracer.recommend("first").stuck == []
         tracer.record("first", item, 0)
     given = practise(tracer, "first", lambda best: best.skill != hard and next(turns) % 3 > 0, 22)
@@ -134,7 +134,7 @@ def test_a_mixed_item_counts_by_its_weight_on_unmastered_skills():
     q = from_entries(np.array([0, 0, 1, 2, 2]), np.array([0, 1, 1, 0, 1]), weight, 2)
     success, standings = np.array([0.7, 0.5, 0.7]), np.zeros((2, COLUMNS))
     standings[:, MASTERY], standings[:, ANSWERS] = [0.99, 0.4], 5
-    best = Ranking(q, 2, threshold=0.95, target=0.7).best(
+    best = Ranking(q, 2, level=0.7, threshold=0.95, target=0.7).best(
         np.arange(3), np.zeros(3, bool), success, np.zeros(3, int), standings, 3
     )
     assert best == [(1, 1), (0, 1)]

@@ -13,7 +13,8 @@ def answer(student, item="item 1", outcome=1, **more):
 
 
 def standing(tracer, student):
-    return {name: getattr(tracer, name)(student) for name in ("mastery", "proficiency", "known", "status", "reason")}
+    names = "mastery", "proficiency", "known", "status", "reason", "proficiency_low", "proficiency_high"
+    return {name: getattr(tracer, name)(student) for name in names}
 
 
 def test_replies_are_those_of_the_python_tracer(server, model_file):

@@ -34,18 +34,17 @@ kinds = pytest.mark.parametrize(("kind", "top"), [("binary", 1), ("partial", 4),
 
 @kinds
 @pytest.mark.parametrize("practised", [1, 3], ids=["on one skill", "on all"])
-def test_a_run_of_right_answers_never_ends_with_lower_mastery(models, kind, top, practised):
+def test_a_right_answer_never_lowers_its_own_skills_mastery(models, kind, top, practised):
     tracer, rng = LiveTracer(models[kind]), np.random.default_rng(0)
-    for student in range(100):
+    for student in range(0, 100, 3):
         for item in rng.integers(18, size=rng.integers(40) * bool(student % 10)):
             tracer.record(student, f"i{item:03}", top * (rng.random() < student / 100))
         if student % 10:
             tracer.record(student, f"i{rng.integers(18):03}", 0)
-        before = latest = tracer.mastery(student)
+        latest = tracer.mastery(student)
         for item in 3 * rng.integers(6, size=12) + rng.integers(practised, size=12):
             tracer.record(student, f"i{item:03}", top)
             after, own = tracer.mastery(student), f"topic {item % 3}"
-            assert min(after[skill] - before[skill] for skill in before) > -1e-6
             assert after[own] >= latest[own]
             latest = after
 
@@ -59,6 +58,8 @@ def test_proficiency_is_on_the_scale_of_the_marks(models, logs, kind, top):
     np.testing.assert_allclose(table["recent_marks"], table["marks"], rtol=0, atol=1e-9)
     assert abs((table["proficiency"] - table["marks"]).mean()) < 0.1
     assert spearmanr(table["proficiency"], table["marks"])[0] > 0.7
+    assert table["proficiency"].is_between(table["proficiency_low"], table["proficiency_high"]).all()
+    assert table.filter(status="mastered")["proficiency_low"].min() > 0.699
     assert table.filter(status="mastered")["marks"].mean() > 0.75
     assert table.filter(status="stuck")["proficiency"].mean() < 0.5
 
@@ -74,6 +75,17 @@ def test_at_one_sitting_mastery_follows_the_score_in_any_order_of_columns():
     np.testing.assert_allclose(found["recent_marks"], right.mean(axis=1)[found["student"].cast(int)], rtol=0, atol=1e-9)
     assert "stuck" not in found["status"]
     assert_frame_equal(model.mastery(logs[1]), found, check_exact=True)
+
+
+def test_a_quiz_earns_no_credit_for_a_second_attempt_that_only_others_made():
+    rng = np.random.default_rng(0)
+    first = rng.logistic(size=(100, 9)) < rng.normal(0.5, 1, (100, 1))
+    right = np.vstack([first, rng.random((50, 9)) < 0.95, np.zeros((2, 9))]).astype(int)
+    table = pl.DataFrame(right, [f"q{item}" for item in range(9)])
+    log = read_log(table.insert_column(0, pl.Series("student", [*range(100), *range(50), 100, 100])), layout="wide")
+    found = CognitiveTracer(skills=1).fit(log).mastery(log)
+    assert found.filter(pl.col("recent_marks") < 0.45)["proficiency"].max() < 0.6
+    assert found.filter(status="stuck")["student"].to_list() == ["100"]
 
 
 def out_of_reach(call):

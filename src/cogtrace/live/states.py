@@ -69,7 +69,9 @@ class States:
         ]
         norms = predictor.norms or without_norms(bool(predictor.reported.variance))
         terms, slots = empty_terms(1, norms.timed), empty_slots(maps)
-        followers = [kernels.Follower(Assessor(each, self.gauge, slots), predictor.links, norms, terms) for each in maps]
+        followers = [
+            kernels.Follower(Assessor(each, self.gauge, slots), predictor.links, norms, terms) for each in maps
+        ]
         self._newcomer = Learner(empty_state(maps, 0), empty_levels(self.q.skills, 0), np.zeros((1, MARKS)))
         self._item_rows = np.zeros(self.unseen + 1, np.int32)
         self._followers = kernels.no_followers(followers[0])

@@ -24,11 +24,11 @@ from cogtrace.results.item_checks import FLAG, FLAGS, STUDENTS, check_items
 from cogtrace.results.names import Clues, Named, course_places, name_groups
 from cogtrace.results.over_time import over_time
 from cogtrace.results.summary import summarise
-from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, level_model_of, out_of_reach
+from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, out_of_reach
 from cogtrace.tracing.levels import LevelModel, Variation
 from cogtrace.tracing.predictor import Predictor
 from cogtrace.tracing.topics import TOPIC_VARIATION, topic_model
-from cogtrace.tracing.variation import LEAST_SKILL_DEVIATION, estimate_variation, pooled
+from cogtrace.tracing.variation import estimate_variation, variation_on_skills
 
 ONE_TOPIC = "all items"
 _NAMED = 5  # skills in a warning
@@ -147,23 +147,21 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
     fitted = _with_unanswered(fitted, given)
     if earlier is not None:
         fitted = _with_changes(fitted, earlier, found.refit, obstacle)
-    fitted = with_variation(fitted, found.job.answers, earlier if found.refit else None)
+    if found.refit and earlier is not None and earlier.item_answers.sum() > found.size.answers:
+        predictor = fitted.predictor._replace(variation=earlier.predictor.variation)
+        fitted = replace(fitted, predictor=predictor, topic_variation=earlier.topic_variation)
+    else:
+        fitted = with_variation(fitted, found.job.answers)
     return fitted.at_level(fitted.mastery_level)
 
 
-def with_variation(fitted: Fitted, answers: Answers, continued: Fitted | None = None) -> Fitted:
+def with_variation(fitted: Fitted, answers: Answers) -> Fitted:
     """Return the model with how far these answers' students vary on its skills and on its topics."""
-    on_skills = Variation()
+    predictor, on_topics = fitted.predictor, fitted.topic_model()._replace(variation=TOPIC_VARIATION)
     if not fitted.reported.classic:
-        model = level_model_of(fitted.predictor._replace(variation=on_skills))
-        on_skills = estimate_variation(model, fitted.reported.q, answers, LEAST_SKILL_DEVIATION)
-    model = fitted.topic_model()._replace(variation=TOPIC_VARIATION)
-    on_topics = estimate_variation(model, one_hot(fitted.topic), answers)
-    if continued is not None:
-        weights = continued.item_answers.sum(), len(answers)
-        on_skills = pooled([continued.predictor.variation, on_skills], weights)
-        on_topics = pooled([continued.topic_variation, on_topics], weights)
-    return replace(fitted, predictor=fitted.predictor._replace(variation=on_skills), topic_variation=on_topics)
+        predictor = predictor._replace(variation=variation_on_skills(predictor, answers))
+    estimate = estimate_variation(on_topics, one_hot(fitted.topic), answers)
+    return replace(fitted, predictor=predictor, topic_variation=estimate.variation)
 
 
 def _skill_names(found: Found, clues: Clues, earlier: Fitted | None) -> pl.Series:

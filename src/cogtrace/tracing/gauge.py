@@ -30,8 +30,12 @@ from cogtrace.tracing.predictor import Predictor
 LEVEL = 0.7
 TAIL = 0.05  # the chance on each side of an interval
 ATYPICAL_SHARE = 0.03  # of students on a skill, before any answer
+# A student may find an item hard for reasons of their own. That does not predict their other answers, so no likelihood
+# shows it, yet on a skill of few items it is much of their marks.
+_STUDENT_ITEM_VARIANCE = 0.5
 _LEAST_SD = 0.05  # logits, for the uncertainty of the parameters themselves
 _STRONG = -2  # the ability point two standard deviations up
+_PRACTISED = 10  # tries
 _WIDEST, _HALVINGS = 16.0, 11  # of the search for a quantile
 
 
@@ -56,7 +60,8 @@ class Gauge(NamedTuple):
 def level_model_of(predictor: Predictor) -> LevelModel:
     """Return the reported map as a model of levels. An atypical student is centred between its two states."""
     q, tables = predictor.reported.q, tabulate(predictor.reported, binary=False)
-    eta = np.concatenate([tables.eta, tables.eta.mean(axis=1, keepdims=True)], axis=1)
+    centre = tables.eta.mean(axis=1, keepdims=True)
+    eta = np.hstack([tables.eta, centre] if predictor.variation.chain else [centre] * STATES)
     prior = np.pad(tables.prior * (1 - ATYPICAL_SHARE), ((0, 0), (0, 1), (0, 0)), constant_values=ATYPICAL_SHARE)
     return LevelModel(
         offsets=q.offsets.astype(np.int64),
@@ -64,6 +69,7 @@ def level_model_of(predictor: Predictor) -> LevelModel:
         weight=q.weight.astype(float),
         eta=at_every_point(eta),
         prior=at_every_point(prior),
+        item_variance=_STUDENT_ITEM_VARIANCE / np.bincount(q.skill, minlength=q.skills).clip(min=1),
         rates=tables.rates.astype(float),
         ability=at_every_point(ability_grid(classic=False)[None]),
         noise=tables.variance,
@@ -121,11 +127,12 @@ def _averaging(model: LevelModel, item_answers: Ints) -> sparse.csr_array:
 
 
 def out_of_reach(gauge: Gauge) -> Flags:
-    """Return, by skill, whether a strong student who knows it is under the level even with a deviation of one sd."""
+    """Return, by skill, whether a strong, practised student is under the level even with a deviation of one sd."""
     if gauge.classic:
         return np.zeros(len(gauge.score), bool)
-    sd = np.sqrt(gauge.model.variation.deviation + gauge.model.variation.recent)
-    return np.less(gauge.score[:, KNOWN, _STRONG] + gauge.response[:, KNOWN, _STRONG] * sd, gauge.bar)
+    variation = gauge.model.variation
+    shift = np.sqrt(variation.deviation + variation.recent + gauge.model.item_variance) + _PRACTISED * variation.gain
+    return np.less(gauge.score[:, KNOWN, _STRONG] + gauge.response[:, KNOWN, _STRONG] * shift, gauge.bar)
 
 
 @step

@@ -38,9 +38,11 @@ class Variation(NamedTuple):
 
     offset: float = 0.0
     slope: float = 0.15
-    deviation: float = 0.25  # its variance
+    deviation: float = 0.1  # its variance
     fade: float = 0.05  # the share of a deviation that is lost at each try on its group
     recent: float = 0.25  # its variance
+    gain: float = 0.0  # of a deviation, from each try
+    chain: bool = True  # whether knowing differs from not knowing; if not, students differ by degrees alone
 
     def without_order(self) -> "Variation":
         """Return this for answers given at sittings, where none is more recent than another."""
@@ -53,6 +55,7 @@ class LevelModel(NamedTuple):
     weight: Floats  # (entries,), summing to 1 over an item
     eta: Floats  # (entries, states, points)
     prior: Floats  # (groups, states, points)
+    item_variance: Floats  # (groups,): what its few items add to the variance of a deviation
     rates: Floats  # (groups, 2): learn and forget
     ability: Floats  # (1, 2, points): the points and their weights
     noise: float  # the variance of a grade; 0 where outcomes are shares
@@ -83,9 +86,14 @@ def begin_levels(model: LevelModel, levels: Levels) -> None:
 
 
 @step
+def _usual_variance(model: LevelModel, group: int) -> float:
+    return float(model.variation.deviation + model.item_variance[group])
+
+
+@step
 def _write_prior(model: LevelModel, beliefs: Floats, row: int, group: int) -> None:
     for state in range(STATES):
-        variance = ATYPICAL_VARIANCE if state == ATYPICAL else model.variation.deviation
+        variance = ATYPICAL_VARIANCE if state == ATYPICAL else _usual_variance(model, group)
         store(beliefs, row, WEIGHT + state, load(model.prior, group, state))
         store(beliefs, row, MEAN + state, filled(beliefs, 0))
         store(beliefs, row, VARIANCE + state, filled(beliefs, variance))
@@ -115,7 +123,13 @@ def _normal(beliefs: Floats, row: int, state: int) -> tuple[Lanes, Lanes]:
 
 @step
 def _pool(
-    beliefs: Floats, row: int, state: int, stay: Lanes, own: tuple[Lanes, Lanes], come: Lanes, other: tuple[Lanes, Lanes]
+    beliefs: Floats,
+    row: int,
+    state: int,
+    stay: Lanes,
+    own: tuple[Lanes, Lanes],
+    come: Lanes,
+    other: tuple[Lanes, Lanes],
 ) -> None:
     """Give a state the weight and moments of those who stay in it and those who come to it."""
     weight = stay + come + _TINY
@@ -134,7 +148,8 @@ def _move(model: LevelModel, beliefs: Floats, row: int, group: int) -> None:
     _pool(beliefs, row, UNKNOWN, unknown - learning, of_unknown, forgetting, of_known)
     _pool(beliefs, row, KNOWN, known - forgetting, of_known, learning, of_unknown)
     for state in range(ATYPICAL):
-        _fade(beliefs, row, MEAN + state, VARIANCE + state, model.variation.fade, model.variation.deviation)
+        _fade(beliefs, row, MEAN + state, VARIANCE + state, model.variation.fade, _usual_variance(model, group))
+        store(beliefs, row, MEAN + state, load(beliefs, row, MEAN + state) + model.variation.gain)
     _fade(beliefs, row, MEAN + ATYPICAL, VARIANCE + ATYPICAL, ATYPICAL_FADE, ATYPICAL_VARIANCE)
 
 

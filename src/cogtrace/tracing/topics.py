@@ -37,7 +37,7 @@ from cogtrace.tracing.levels import (
 )
 
 # Where a course is taken in order, a bad stretch is a weak topic, so recent performance has no term of its own.
-TOPIC_VARIATION = Variation(slope=0.8, deviation=0.1, fade=0.0, recent=0.0)
+TOPIC_VARIATION = Variation(slope=0.8, deviation=0.1, fade=0.0, recent=0.0, chain=False)
 _LEVEL_VARIANCE = 1.2  # of students, typically; an item's mean outcome is flattened by it
 _LEAST_GAP = 0.01  # a smaller one is rounding
 
@@ -69,6 +69,7 @@ def topic_model(topic: Ints, item_answers: Ints, item_means: Floats, noise: floa
         weight=q.weight,
         eta=at_every_point(np.repeat(eta[:, None, None], STATES, axis=1)),
         prior=at_every_point(prior),
+        item_variance=np.zeros(q.skills),
         rates=np.zeros((q.skills, 2)),
         ability=at_every_point(ability_grid(classic=False)[None]),
         noise=float(noise),

@@ -1,66 +1,94 @@
 """Estimating from a log how far students' own levels vary."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import approx_fprime, least_squares
+from scipy.optimize import approx_fprime, lsq_linear
 
 from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats
 from cogtrace.model.skillmap import SkillMap
+from cogtrace.tracing.gauge import level_model_of
 from cogtrace.tracing.levels import LevelModel, Variation, empty_levels, fill_likelihoods
+from cogtrace.tracing.predictor import Predictor
 
-_ENOUGH_ANSWERS = 40_000  # for five numbers
-# A deviation that faded faster would be the luck of one try, and no level.
-LOWEST, HIGHEST = Variation(-5.0, 0.0, 0.0, 0.0, 0.0), Variation(5.0, 5.0, 5.0, 0.1, 5.0)
-# A skill has few items, each of which a student may find hard for reasons of their own. That does not predict their
-# other answers, so the likelihood misses it, yet it is part of their marks on the skill.
-LEAST_SKILL_DEVIATION = 0.1
-_PRIOR_SD = np.array(Variation(0.5, 0.5, 0.25, 0.05, 0.25))
-_STEP = 0.01  # in prior standard deviations; float32 would lose a smaller one
+# The lowest and highest value of each number, and the standard deviation of its prior. A deviation that faded faster
+# would be the luck of one try, and a larger gain would outweigh the answer that is to bear it out.
+RANGES = {
+    "offset": (-5.0, 5.0, 0.5),
+    "slope": (0.0, 5.0, 0.5),
+    "deviation": (0.0, 5.0, 0.25),
+    "fade": (0.0, 0.1, 0.05),
+    "recent": (0.0, 5.0, 0.25),
+    "gain": (0.0, 0.15, 0.1),
+}
+_BY_DEGREES = Variation(deviation=0.4, gain=0.05, chain=False)
+_CHAIN_PARAMETERS = 4  # of each skill: prior, learn, forget, and the effect of knowing
+_ENOUGH_ANSWERS = 40_000  # for six numbers
+_STEP = 0.01  # of a finite difference, in prior standard deviations; float32 would lose a smaller one
+_MOST_ITERATIONS, _LEAST_GAIN = 8, 0.5  # nats
 
 
-def estimate_variation(model: LevelModel, q: SkillMap, answers: Answers, least_deviation: float = 0.0) -> Variation:
+class Estimate(NamedTuple):
+    variation: Variation
+    log_posterior: float  # up to a constant, and scaled from the sample to all the answers
+
+
+def variation_on_skills(predictor: Predictor, answers: Answers) -> Variation:
+    """Return the variation with the chain, or without it, whichever is better by Akaike's criterion.
+
+    Where students differ by degrees, a chain predicts them as well, but puts each at one of two levels that few have.
+    """
+    q = predictor.reported.q
+    with_chain, without = (
+        estimate_variation(level_model_of(predictor._replace(variation=start)), q, answers)
+        for start in (Variation(), _BY_DEGREES)
+    )
+    more_parameters = _CHAIN_PARAMETERS * q.skills + q.items
+    return (
+        with_chain.variation
+        if with_chain.log_posterior - more_parameters > without.log_posterior
+        else without.variation
+    )
+
+
+def estimate_variation(model: LevelModel, q: SkillMap, answers: Answers) -> Estimate:
     """Return the variation with the highest posterior, under a normal prior about the model's own.
 
-    `q` is the model's map. A variance of recent performance that is 0 stays so.
+    `q` is the model's map. `recent` and `gain` stay at 0 if they start there. The method is that of Berndt, Hall, Hall
+    and Hausman: Newton's, with the outer products of the answers' gradients for the curvature.
     """
     every = -(-len(answers) // _ENOUGH_ANSWERS)
     sample = replace(answers, norms=None).of_students(np.arange(0, answers.students, every))
     chunks, levels = sample.chunks(q), empty_levels(q.skills, q.skills)
-    start = np.array(model.variation)
-    if answers.occasion is not None:
-        start = np.array(model.variation.without_order())
-    lowest = LOWEST._replace(deviation=least_deviation)
-    free = np.array([name != "recent" or value > 0 for name, value in zip(Variation._fields, start, strict=True)])
+    start = model.variation if answers.occasion is None else model.variation.without_order()
+    names = [name for name in RANGES if getattr(start, name) or name not in ("recent", "gain")]
+    centre = np.array([getattr(start, name) for name in names])
+    lowest, highest, sd = np.transpose([RANGES[name] for name in names])
 
-    def variation_at(point: Floats) -> Floats:
-        values = start.copy()
-        values[free] += point * _PRIOR_SD[free]
-        return values
+    def variation_of(values: Floats) -> Variation:
+        return start._replace(**dict(zip(names, values.tolist(), strict=True)))
 
-    def residuals(point: Floats) -> Floats:
-        """Half the sum of their squares is minus the log posterior, so Gauss-Newton needs only a few passes."""
-        trial = model._replace(variation=Variation(*variation_at(point).tolist()))
+    def log_likelihoods(values: Floats) -> Floats:
         likelihoods = [np.empty(len(chunk.item)) for chunk in chunks]
         for chunk, own in zip(chunks, likelihoods, strict=True):
-            fill_likelihoods(trial, chunk, levels, own)
-        return np.append(np.sqrt(-2 * np.log(np.concatenate(likelihoods).clip(max=1))), point)
+            fill_likelihoods(model._replace(variation=variation_of(values)), chunk, levels, own)
+        return np.log(np.concatenate(likelihoods))
 
-    found = least_squares(
-        residuals,
-        np.zeros(free.sum()),
-        jac=lambda point: approx_fprime(point, residuals, _STEP),
-        bounds=((np.array([lowest, HIGHEST]) - start) / _PRIOR_SD)[:, free],
-        method="dogbox",
-        ftol=0.2 / len(sample),
-        max_nfev=10,
-    )
-    # Rounded, so that the last bits of the linear algebra cannot change a model's file.
-    return Variation(*variation_at(found.x).clip(lowest, HIGHEST).round(3).tolist())
+    def log_posterior(values: Floats) -> float:
+        return float(log_likelihoods(values).sum() - np.square((values - centre) / sd).sum() / 2)
 
-
-def pooled(estimates: Sequence[Variation], answers: Sequence[int]) -> Variation:
-    """Return the mean of the estimates, weighted by the answers behind each."""
-    return Variation(*np.average(np.array(estimates), axis=0, weights=answers).round(3).tolist())
+    values, best = centre, log_posterior(centre)
+    for _ in range(_MOST_ITERATIONS):
+        design = np.vstack([approx_fprime(values, log_likelihoods, _STEP * sd), np.diag(1 / sd)])
+        target = np.append(np.ones(len(sample)), (centre - values) / sd)
+        step = lsq_linear(design, target, (lowest - values, highest - values), method="bvls").x
+        # Rounded, so that the last bits of the linear algebra cannot change a model's file.
+        trials = [(values + length * step).clip(lowest, highest).round(3) + 0.0 for length in (1, 0.4)]
+        gains = [log_posterior(trial) - best for trial in trials]
+        if max(gains) > 0:
+            values, best = trials[int(np.argmax(gains))], best + max(gains)
+        if max(gains) < _LEAST_GAIN:
+            break
+    return Estimate(variation_of(values), best * len(answers) / len(sample))
