@@ -99,7 +99,7 @@ def followed(tracer, log, skills):
 def assert_agreement(model, log, tracer):
     """Students take turns, so that any leak from one's state to another's shows."""
     log = log.sort(pl.int_range(pl.len()).over("student"), maintain_order=True)
-    batch, unit = model.predict(log), np.array([fitted_of(model).scale.highest, 1, 1, 1])
+    batch, unit = model.predict(log), np.array([fitted_of(model).scale.highest, *[1] * len(MEASURES)])
     live = followed(tracer, log, batch["skill"])
     np.testing.assert_allclose(live / unit, batch[NUMBERS].to_numpy() / unit, rtol=0, atol=1e-6)
     final = model.mastery(log)

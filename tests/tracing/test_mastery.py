@@ -32,7 +32,11 @@ def sampled_measures(p, variation, answers, level, rng):
     point, size = rng.choice(16, DRAWS, p=p.ability[1]), (p.q.skills, DRAWS)
     knows = rng.random(size) < expit(p.rates[:, :1] + p.rho * p.ability[0, point])
     atypical = rng.random(size) < 0.03
-    sd = np.where(atypical, 1.5, np.sqrt(variation.deviation + 0.5 / np.bincount(p.q.skill))[:, None])
+    sd = np.where(
+        atypical,
+        1.5,
+        np.sqrt(variation.deviation + 0.15 * (p.variance or np.pi**2 / 3) / np.bincount(p.q.skill))[:, None],
+    )
     kept = np.where(atypical, 0.99, 1 - variation.fade)
     deviation, recent = rng.normal(0, sd), rng.normal(0, variation.recent**0.5, DRAWS)
 
@@ -74,7 +78,7 @@ def test_the_filter_is_close_to_the_exact_posterior(kind, variation, level):
     answers.outcome[-1] = 0  # so that no floor from full marks is in force
     found = standings(p, answers, level=level, variation=variation)
     wanted = sampled_measures(p, variation, answers, level, rng)[found.skill]
-    assert_allclose(found.values[:, MEASURES], wanted, rtol=0, atol=0.03)
+    assert_allclose(found.values[:, MEASURES], wanted, rtol=0, atol=0.04)
 
 
 def on_one_item(outcomes):

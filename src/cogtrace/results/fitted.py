@@ -159,7 +159,7 @@ def with_variation(fitted: Fitted, answers: Answers) -> Fitted:
     """Return the model with how far these answers' students vary on its skills and on its topics."""
     predictor, on_topics = fitted.predictor, fitted.topic_model()._replace(variation=TOPIC_VARIATION)
     if not fitted.reported.classic:
-        predictor = predictor._replace(variation=variation_on_skills(predictor, answers))
+        predictor = predictor._replace(variation=variation_on_skills(predictor, fitted.item_answers, answers))
     estimate = estimate_variation(on_topics, one_hot(fitted.topic), answers)
     return replace(fitted, predictor=predictor, topic_variation=estimate.variation)
 

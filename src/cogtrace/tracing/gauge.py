@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from cogtrace.model.arrays import Flags, Floats, Ints, owners, sums_by
+from cogtrace.model.arrays import Flags, Floats, Ints, owners, positions, sums_by
 from cogtrace.model.compiling import step
 from cogtrace.model.lanes import WIDTH, Lanes, exp, filled, larger, load, smaller, sqrt, total
 from cogtrace.model.outcomes import Scale
@@ -32,7 +32,7 @@ TAIL = 0.05  # the chance on each side of an interval
 ATYPICAL_SHARE = 0.03  # of students on a skill, before any answer
 # A student may find an item hard for reasons of their own. That does not predict their other answers, so no likelihood
 # shows it, yet on a skill of few items it is much of their marks.
-_STUDENT_ITEM_VARIANCE = 0.5
+_STUDENT_ITEM_SHARE, _LOGISTIC_VARIANCE = 0.15, np.pi**2 / 3  # that share of an answer's noise, and the noise in logits
 _LEAST_SD = 0.05  # logits, for the uncertainty of the parameters themselves
 _STRONG = -2  # the ability point two standard deviations up
 _PRACTISED = 10  # tries
@@ -57,19 +57,20 @@ class Gauge(NamedTuple):
     classic: bool
 
 
-def level_model_of(predictor: Predictor) -> LevelModel:
+def level_model_of(predictor: Predictor, item_answers: Ints) -> LevelModel:
     """Return the reported map as a model of levels. An atypical student is centred between its two states."""
     q, tables = predictor.reported.q, tabulate(predictor.reported, binary=False)
     centre = tables.eta.mean(axis=1, keepdims=True)
     eta = np.hstack([tables.eta, centre] if predictor.variation.chain else [centre] * STATES)
     prior = np.pad(tables.prior * (1 - ATYPICAL_SHARE), ((0, 0), (0, 1), (0, 0)), constant_values=ATYPICAL_SHARE)
+    items = np.bincount(q.skill[positions(q.offsets, np.flatnonzero(item_answers))], minlength=q.skills)
     return LevelModel(
         offsets=q.offsets.astype(np.int64),
         group=q.skill.astype(np.int64),
         weight=q.weight.astype(float),
         eta=at_every_point(eta),
         prior=at_every_point(prior),
-        item_variance=_STUDENT_ITEM_VARIANCE / np.bincount(q.skill, minlength=q.skills).clip(min=1),
+        item_variance=_STUDENT_ITEM_SHARE * (tables.variance or _LOGISTIC_VARIANCE) / items.clip(min=1),
         rates=tables.rates.astype(float),
         ability=at_every_point(ability_grid(classic=False)[None]),
         noise=tables.variance,
@@ -84,7 +85,7 @@ def at_every_point(values: Floats) -> Floats:
 
 def gauge_of(predictor: Predictor, item_answers: Ints, scale: Scale, level: float) -> Gauge:
     """Return the gauge of the reported map's skills."""
-    model = level_model_of(predictor)
+    model = level_model_of(predictor, item_answers)
     gauge = gauge_for(model, item_answers, scale, level)
     if not predictor.reported.classic:
         return gauge
@@ -157,7 +158,7 @@ def _normals(gauge: Gauge, levels: Levels, row: int, group: int, state: int) -> 
 
 
 @step
-def posterior_of(gauge: Gauge, levels: Levels, row: int, group: int) -> Posterior:
+def _posterior_of(gauge: Gauge, levels: Levels, row: int, group: int) -> Posterior:
     """Return the student's score on the group, as a mixture of normals."""
     return (
         _normals(gauge, levels, row, group, 0),
@@ -167,7 +168,7 @@ def posterior_of(gauge: Gauge, levels: Levels, row: int, group: int) -> Posterio
 
 
 @step
-def chance_over(posterior: Posterior, score: float) -> float:
+def _chance_over(posterior: Posterior, score: float) -> float:
     """Return the chance of a score above this one. Both sides are summed, since float32 holds nothing near 1."""
     over = under = posterior[0][0] * 0
     for weight, mean, sd in posterior:
@@ -179,7 +180,7 @@ def chance_over(posterior: Posterior, score: float) -> float:
 
 
 @step
-def expected_share(gauge: Gauge, posterior: Posterior) -> float:
+def _expected_share(gauge: Gauge, posterior: Posterior) -> float:
     """Return the mean share of the marks."""
     marks = whole = filled(gauge.score, 0)
     for weight, mean, sd in posterior:
@@ -192,15 +193,23 @@ def expected_share(gauge: Gauge, posterior: Posterior) -> float:
 
 
 @step
-def share_exceeded(gauge: Gauge, posterior: Posterior, chance: float) -> float:
+def _share_exceeded(gauge: Gauge, posterior: Posterior, chance: float) -> float:
     """Return the share of the marks that is exceeded with this chance: by bisection, and then interpolation."""
     low, high, at_low, at_high = -_WIDEST, _WIDEST, 1.0, 0.0
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        at_middle = chance_over(posterior, middle)
+        at_middle = _chance_over(posterior, middle)
         if at_middle > chance:
             low, at_low = middle, at_middle
         else:
             high, at_high = middle, at_middle
     score = low + (high - low) * (at_low - chance) / (at_low - at_high)
     return share_of_marks(gauge, score) if gauge.model.noise else float(1 / (1 + np.exp(-score)))
+
+
+@step
+def measures_of(gauge: Gauge, levels: Levels, row: int, group: int) -> tuple[float, float, float, float]:
+    """Return mastery, proficiency, and the two ends of its interval."""
+    posterior = _posterior_of(gauge, levels, row, group)
+    low, high = _share_exceeded(gauge, posterior, 1 - TAIL), _share_exceeded(gauge, posterior, TAIL)
+    return _chance_over(posterior, gauge.bar), _expected_share(gauge, posterior), low, high

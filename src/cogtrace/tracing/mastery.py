@@ -14,15 +14,7 @@ from cogtrace.model.skillmap import SkillMap, one_hot
 from cogtrace.model.steps import Answer, answer_at, answers_of, entries_of
 from cogtrace.model.tables import Tables, tabulate
 from cogtrace.model.workers import Workers
-from cogtrace.tracing.gauge import (
-    TAIL,
-    Gauge,
-    chance_over,
-    expected_share,
-    posterior_of,
-    share_exceeded,
-    share_of_marks,
-)
+from cogtrace.tracing.gauge import TAIL, Gauge, measures_of, share_of_marks
 from cogtrace.tracing.levels import Levels, begin_levels, empty_levels, row_for, update_levels
 
 RECENT, LATEST = 10, 3  # answers on a skill
@@ -92,9 +84,7 @@ def _write_measures(assessor: Assessor, learner: Learner, skill: int, values: Fl
         proficiency = without + mastery * (knowing - without)
         low, high = knowing if mastery > 1 - TAIL else without, without if mastery < TAIL else knowing
     else:
-        posterior = posterior_of(gauge, levels, row, skill)
-        mastery, proficiency = chance_over(posterior, gauge.bar), expected_share(gauge, posterior)
-        low, high = share_exceeded(gauge, posterior, 1 - TAIL), share_exceeded(gauge, posterior, TAIL)
+        mastery, proficiency, low, high = measures_of(gauge, levels, row, skill)
     # The mean of a very skewed posterior can lie outside its quantiles.
     measures = mastery, proficiency, min(low, proficiency), max(high, proficiency)
     guarded = not gauge.classic and row > 0 and marks[row, _AT] > marks[0, _SLIPPED]

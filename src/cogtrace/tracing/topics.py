@@ -19,7 +19,7 @@ from cogtrace.model.parameters import ability_grid
 from cogtrace.model.roll import index
 from cogtrace.model.skillmap import one_hot
 from cogtrace.model.steps import answers_of
-from cogtrace.tracing.gauge import TAIL, Gauge, at_every_point, expected_share, posterior_of
+from cogtrace.tracing.gauge import TAIL, Gauge, at_every_point, measures_of
 from cogtrace.tracing.levels import (
     ABILITY,
     MEAN,
@@ -88,7 +88,7 @@ def _follow(gauge: Gauge, chunk: Chunk, levels: Levels, student: Ints, topic: In
         ability = load(levels.overall, 0, ABILITY)
         while place < len(student) and student[place] == own:
             row = row_for(gauge.model, levels, topic[place])
-            values[place, 0] = expected_share(gauge, posterior_of(gauge, levels, row, topic[place]))
+            values[place, 0] = measures_of(gauge, levels, row, index(topic[place]))[1]
             values[place, 1] = total(ability * load(levels.beliefs, row, MEAN + UNKNOWN))
             values[place, 2] = total(ability * load(levels.beliefs, row, VARIANCE + UNKNOWN))
             place += 1

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import approx_fprime, lsq_linear
 
 from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import Floats
+from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.skillmap import SkillMap
 from cogtrace.tracing.gauge import level_model_of
 from cogtrace.tracing.levels import LevelModel, Variation, empty_levels, fill_likelihoods
@@ -35,14 +35,14 @@ class Estimate(NamedTuple):
     log_posterior: float  # up to a constant, and scaled from the sample to all the answers
 
 
-def variation_on_skills(predictor: Predictor, answers: Answers) -> Variation:
+def variation_on_skills(predictor: Predictor, item_answers: Ints, answers: Answers) -> Variation:
     """Return the variation with the chain, or without it, whichever is better by Akaike's criterion.
 
     Where students differ by degrees, a chain predicts them as well, but puts each at one of two levels that few have.
     """
     q = predictor.reported.q
     with_chain, without = (
-        estimate_variation(level_model_of(predictor._replace(variation=start)), q, answers)
+        estimate_variation(level_model_of(predictor._replace(variation=start), item_answers), q, answers)
         for start in (Variation(), _BY_DEGREES)
     )
     more_parameters = _CHAIN_PARAMETERS * q.skills + q.items
