@@ -183,7 +183,7 @@ class CognitiveTracer(BaseEstimator):
         return self._apply(Aligned.mastery, log, item_text)
 
     def topic_mastery(self, log: Any) -> pl.DataFrame:
-        """Return a row for each topic that a student met: student, topic, answers, mean_outcome, proficiency, gap, weak.
+        """Return a row for each student and topic met: student, topic, answers, mean_outcome, proficiency, gap, weak.
 
         `gap` is how far their level on the topic is from their own general level, in logits or, for grades, standard
         deviations. It is shrunk by how little students really differ on topics. `weak` is true where it is 95% sure

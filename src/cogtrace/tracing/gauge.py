@@ -112,8 +112,18 @@ def gauge_for(model: LevelModel, item_answers: Ints, scale: Scale, level: float)
         chance = mean(right).clip(1e-15, 1 - 1e-15)
         score, response, bar = logit(chance), mean(right * (1 - right)) / (chance * (1 - chance)), float(logit(level))
     variance = _LEAST_SD**2 + np.gradient(score, axis=2) ** 2 / 12
-    score, response, variance = map(at_every_point, (score, response, variance))
-    return Gauge(model, score, response, variance, np.zeros((groups, 2)), level, bar, zero, unit, False)
+    return Gauge(
+        model=model,
+        score=at_every_point(score),
+        response=at_every_point(response),
+        variance=at_every_point(variance),
+        marks=np.zeros((groups, 2)),
+        level=level,
+        bar=bar,
+        zero=zero,
+        unit=unit,
+        classic=False,
+    )
 
 
 def _averaging(model: LevelModel, item_answers: Ints) -> sparse.csr_array:
