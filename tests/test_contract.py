@@ -17,7 +17,7 @@ from threads import in_small_chunks
 pytestmark = pytest.mark.usefixtures("short_search")
 
 TWO_LABELS = {f"i{n:03}": [f"topic {n % 3}"] + ["topic 0"] * (n == 1) for n in range(17)}
-ADDED = ("proficiency", "known")
+ADDED, INTERVAL = ("proficiency", "known"), ("proficiency_low", "proficiency_high")
 KINDS = {
     "default": {},
     "classic": {"classic": True},
@@ -72,15 +72,35 @@ def test_tables(model, kind, new_students):
     assert model.items_["answers"].sum() == 1200
     predictions, mastery = model.predict(new_students), model.mastery(new_students)
     # The columns of the first release keep their places.
-    assert predictions.columns == ["row", "student", "item", "outcome", "prediction", "skill", "mastery", *ADDED]
-    assert mastery.columns == ["student", "skill", "mastery", "answers", *ADDED, "recent_marks", "status", "reason"]
+    assert predictions.columns == [
+        "row",
+        "student",
+        "item",
+        "outcome",
+        "prediction",
+        "skill",
+        "mastery",
+        *ADDED,
+        *INTERVAL,
+    ]
+    assert mastery.columns == [
+        "student",
+        "skill",
+        "mastery",
+        "answers",
+        *ADDED,
+        "recent_marks",
+        "status",
+        "reason",
+        *INTERVAL,
+    ]
     assert mastery["mastery"].equals(mastery["known"]) == model.classic
     shares = [
         model.skills_["confidence"],
         model.items_["difficulty"],
         predictions["prediction"] / (100 if kind == "grades" else 1),
-        *predictions["mastery", *ADDED],
-        *mastery["mastery", *ADDED, "recent_marks"],
+        *predictions["mastery", *ADDED, *INTERVAL],
+        *mastery["mastery", *ADDED, *INTERVAL, "recent_marks"],
         *model.parameters_[:, 3:8],
     ]
     assert all(((share.to_numpy() >= 0) & (share.to_numpy() <= 1)).all() for share in shares)

@@ -30,7 +30,7 @@ def test_the_state_at_each_cut_meets_the_next_five_answers_on_its_skill():
     interleaved = frame.sort(pl.int_range(pl.len()).over("student"), maintain_order=True)
     found = foretold(model, read_log(interleaved), seed=3)
     assert found["skill"].to_list() == [row[0] for row in wanted] != []
-    assert_allclose(found.drop("skill"), [row[1:] for row in wanted], rtol=0, atol=1e-6)
+    assert_allclose(found.drop("skill", "item"), [row[1:] for row in wanted], rtol=0, atol=1e-6)
 
 
 def test_skills_are_ranked_apart_and_averaged_by_answers():
@@ -47,7 +47,7 @@ def test_skills_are_ranked_apart_and_averaged_by_answers():
 def test_compare_gives_them_for_the_models_that_have_mastery(grades):
     options = {"labels": "topic", "folds": 2, "models": ["item-means", "labels", "labels-blend"]}
     table = compare(log_of(students=60, grades=grades), **options)
-    assert table.columns[-9:-5] == ["tied_with_best", *COLUMNS]
+    assert table.columns[table.columns.index("tied_with_best") + 1 :][: len(COLUMNS)] == COLUMNS
     means, alone, blend = table[COLUMNS].rows()
     assert means == (None, None, None)
     assert alone == blend

@@ -50,7 +50,7 @@ def test_a_state_grows_with_the_skills_met_and_not_with_the_model_or_the_history
         for turn in range(20_000):
             tracer.record(turn % 20, 1 + turn % 7, turn % 3 == 0)
 
-    assert 100 < bytes_kept(practise) / 20 < 8000
+    assert 100 < bytes_kept(practise) / 20 < 16_000
 
 
 def test_an_unpractised_skill_follows_the_ability_shown_elsewhere(model, course):

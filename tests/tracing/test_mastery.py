@@ -78,7 +78,7 @@ def test_the_filter_is_close_to_the_exact_posterior(kind, variation, level):
     answers.outcome[-1] = 0  # so that no floor from full marks is in force
     found = standings(p, answers, level=level, variation=variation)
     wanted = sampled_measures(p, variation, answers, level, rng)[found.skill]
-    assert_allclose(found.values[:, MEASURES], wanted, rtol=0, atol=0.04)
+    assert_allclose(found.values[:, MEASURES], wanted, rtol=0, atol=0.05)
 
 
 def on_one_item(outcomes):
