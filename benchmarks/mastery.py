@@ -38,7 +38,7 @@ def public(path):
 
 
 def share(flags):
-    return f"{flags.mean():.0%} of {len(flags):,}" if len(flags) else ""
+    return f"{flags.mean():.1%} of {len(flags):,}" if len(flags) else ""
 
 
 def real(name):
@@ -163,14 +163,14 @@ def tutoring(rng):
     }
 
 
-def test_of(right):
+def sitting_of(right):
     table = pl.DataFrame(right.astype(int), [f"q{item}" for item in range(right.shape[1])]).with_row_index("student")
     return cogtrace.read_log(table, layout="wide")
 
 
 def one_sitting(rng):
     right = rng.logistic(size=(400, 15)) < rng.normal(size=(400, 1)) - rng.normal(size=15)
-    found = fit(log := test_of(right)).mastery(log)
+    found = fit(log := sitting_of(right)).mastery(log)
     return {"rank correlation with the score": spearmanr(found["mastery"], right.sum(1)[found["student"].cast(int)])[0]}
 
 
@@ -180,7 +180,7 @@ def weak_topics(rng):
     def called_weak(sd):
         deviation = rng.normal(0, sd, (600, 5))
         level = rng.normal(size=(600, 1)) + np.tile(deviation, 24) - rng.normal(size=120)
-        log = test_of(rng.logistic(size=level.shape) < level)
+        log = sitting_of(rng.logistic(size=level.shape) < level)
         fitted = fitted_of(fit(log, skills=1))
         topic = fitted.items.str.strip_prefix("q").cast(int).to_numpy() % 5
         fitted = replace(fitted, topic=topic, topic_names=pl.Series(list("01234")))

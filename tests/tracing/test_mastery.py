@@ -35,7 +35,7 @@ def sampled_measures(p, variation, answers, level, rng):
     sd = np.where(
         atypical,
         1.5,
-        np.sqrt(variation.deviation + 0.15 * (p.variance or np.pi**2 / 3) / np.bincount(p.q.skill))[:, None],
+        np.sqrt(variation.deviation + 0.2 * (p.variance or np.pi**2 / 3) / np.bincount(p.q.skill))[:, None],
     )
     kept = np.where(atypical, 0.99, 1 - variation.fade)
     deviation, recent = rng.normal(0, sd), rng.normal(0, variation.recent**0.5, DRAWS)

@@ -32,7 +32,7 @@ TAIL = 0.05  # the chance on each side of an interval
 ATYPICAL_SHARE = 0.03  # of students on a skill, before any answer
 # A student may find an item hard for reasons of their own. That does not predict their other answers, so no likelihood
 # shows it, yet on a skill of few items it is much of their marks.
-_STUDENT_ITEM_SHARE, _LOGISTIC_VARIANCE = 0.15, np.pi**2 / 3  # that share of an answer's noise, and the noise in logits
+_STUDENT_ITEM_SHARE, _LOGISTIC_VARIANCE = 0.2, np.pi**2 / 3  # that share of an answer's noise, and the noise in logits
 _LEAST_SD = 0.05  # logits, for the uncertainty of the parameters themselves
 _STRONG = -2  # the ability point two standard deviations up
 _PRACTISED = 10  # tries
