@@ -30,10 +30,14 @@ from cogtrace.progress import progress_bar
 from cogtrace.results import tables
 from cogtrace.results.fitted import Fitted, fitted_from
 from cogtrace.results.prediction import Aligned
+from cogtrace.results.review import until
+from cogtrace.results.times import Time
 from cogtrace.tracing.gauge import LEVEL
+from cogtrace.tracing.review import RETENTION
 
 # Answers. With fewer, most of a fit is spent in Python, and threads only queue for the interpreter.
 _ENOUGH_FOR_THREADS = 15_000
+_BEFORE_FADING = "Nothing fades: the model is from a release that did not fit forgetting. Fit it again."
 
 
 class CognitiveTracer(BaseEstimator):
@@ -172,15 +176,30 @@ class CognitiveTracer(BaseEstimator):
         """
         return self._apply(Aligned.predictions, log, item_text)
 
-    def mastery(self, log: Any, *, item_text: Any = None) -> pl.DataFrame:
+    def mastery(self, log: Any, *, item_text: Any = None, at: Time = None) -> pl.DataFrame:
         """Return a row for each skill that a student practised, as of their last answer: student, skill, mastery,
         answers, proficiency, known, recent_marks, status, reason, proficiency_low, proficiency_high.
 
         `proficiency` is the share of the marks that they have shown they can get on the skill's typical items, with a
         90% interval. `mastery` is the chance that it is truly at least `mastery_level`, and `known` the chance of the
         hidden state, which in the classic model is mastery too.
+
+        With a date `at`, later answers are left out, what has faded by then is taken off, and a last column says which
+        rows are `extrapolated` far beyond the gaps in the fitted log.
         """
-        return self._apply(Aligned.mastery, log, item_text)
+        log, time = self._until(log, at)
+        return self._apply(lambda aligned: aligned.mastery(time), log, item_text)
+
+    def review(self, log: Any, *, at: Time = None, retention: float = RETENTION, item_text: Any = None) -> pl.DataFrame:
+        """Return a row for each item that a student practised, the least remembered first: student, item, skill,
+        recall, due, last_answer, extrapolated.
+
+        `recall` is the share of the marks expected at the date `at`, or else at the student's last answer. `due` is
+        when it falls under `retention`, and null if that is not within ten years.
+        """
+        require_share("--retention", retention)
+        log, time = self._until(log, at, about_fading=True)
+        return self._apply(lambda aligned: aligned.review(time, retention), log, item_text)
 
     def topic_mastery(self, log: Any) -> pl.DataFrame:
         """Return a row for each student and topic met: student, topic, answers, mean_outcome, proficiency, gap, weak.
@@ -221,6 +240,13 @@ class CognitiveTracer(BaseEstimator):
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         # Notebooks ask for this first, and scikit-learn's own would hide `_repr_html_`.
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def _until(self, log: Any, at: Time, about_fading: bool = False) -> tuple[Log, float | None]:
+        fitted = fitted_of(self)
+        log, time = until(read_log(log, like=fitted.habit), at)
+        if fitted.fading is None and (about_fading or time is not None):
+            _warn([fitted.summary.get("forgetting", {"text": _BEFORE_FADING})["text"]], depth=2)
+        return log, time
 
     def _apply(self, method: Callable[[Aligned], pl.DataFrame], log: Any, item_text: Any) -> pl.DataFrame:
         fitted = fitted_of(self)

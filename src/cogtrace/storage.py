@@ -264,6 +264,9 @@ def _read(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Fitted:
     _check(_number(scale.unit) > 0 and _number(scale.lowest) < _number(scale.highest))
     _check(math.isfinite(scale.zero + (scale.pass_mark or 0) + (scale.top_mark or 0)))
     _check(0 < _number(manifest["summary"]["settings"].get("mastery_level", 0.5)) < 1)
+    if (forgetting := manifest["summary"].get("forgetting")) and forgetting["mean_fade"]:
+        _check(_number(forgetting["mean_fade"]) < 0 < _number(forgetting["longest_gap_days"]))
+        _check(predictor.norms is not None and predictor.norms.timed)
     if "labels/item" in stored:
         ends = (
             _array(archive, "labels/item", -1, below=len(items)),

@@ -11,7 +11,7 @@ from scipy.special import expit
 from cogtrace import CognitiveTracer, CogtraceWarning, InputError, compare, read_log
 from cogtrace.estimator import in_time_order
 from cogtrace.evaluation import comparison, gaps
-from cogtrace.evaluation.folds import assign_folds, only, split
+from cogtrace.evaluation.folds import assign_folds, split
 from cogtrace.model.arrays import owners
 from cogtrace.model.skillmap import from_entries
 
@@ -52,7 +52,7 @@ def test_a_gap_is_predicted_from_the_students_earlier_training_answers(monkeypat
     found = gaps.predict_gaps(model, blind)
     for place, answer in list(enumerate(np.flatnonzero(tested)))[::12]:
         number = np.arange(len(log))
-        own = only(log, (number == answer) | ((student == student[answer]) & (number < answer) & ~tested))
+        own = log.select_answers((number == answer) | ((student == student[answer]) & (number < answer) & ~tested))
         assert found[place] == pytest.approx(in_time_order(model.predict(own), own)["prediction"][-1], abs=1e-6)
 
 
@@ -61,7 +61,7 @@ def test_at_a_sitting_every_training_answer_is_history():
     right = rng.logistic(size=(60, 8)) < rng.normal(0, 2, size=(60, 1))
     log = read_log(pl.DataFrame(right.astype(int), [f"q{item}" for item in range(8)]), layout="wide")
     blind = replace(log, outcome=np.where(log.item == 0, np.nan, log.outcome))
-    found = gaps.predict_gaps(CognitiveTracer(skills=1).fit(only(log, log.item != 0)), blind)
+    found = gaps.predict_gaps(CognitiveTracer(skills=1).fit(log.select_answers(log.item != 0)), blind)
     assert np.corrcoef(found, log.outcome.reshape(60, 8)[:, 1:].sum(axis=1))[0, 1] > 0.95
 
 

@@ -135,7 +135,7 @@ def test_a_mixed_item_counts_by_its_weight_on_unmastered_skills():
     success, standings = np.array([0.7, 0.5, 0.7]), np.zeros((2, COLUMNS))
     standings[:, MASTERY], standings[:, ANSWERS] = [0.99, 0.4], 5
     best = Ranking(q, 2, level=0.7, threshold=0.95, target=0.7).best(
-        np.arange(3), np.zeros(3, bool), success, np.zeros(3, int), standings, 3
+        np.arange(3), np.zeros(3, bool), np.zeros(3, bool), success, np.zeros(3, int), standings, 3
     )
     assert best == [(1, 1), (0, 1)]
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cogtrace import InputError, LiveTracer
-from cogtrace.live.times import seconds
+from cogtrace.results.times import seconds
 
 MOMENT = 1_706_709_900  # 2024-01-31 14:05:00 UTC
 

@@ -236,6 +236,7 @@ def test_openapi_describes_every_route(server):
         "get /v1/mastery",
         "get /v1/prediction",
         "get /v1/next",
+        "get /v1/due",
         "delete /v1/students",
         "get /v1/students",
         "get /v1/model",

@@ -16,6 +16,7 @@ for command in (
     audit.audit,
     predict.predict,
     predict.mastery,
+    predict.review,
     inspect.inspect,
     compare.compare,
     simulate.simulate,

@@ -1,7 +1,8 @@
-"""`cogtrace predict` and `cogtrace mastery`."""
+"""`cogtrace predict`, `cogtrace mastery` and `cogtrace review`."""
 
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -9,10 +10,16 @@ from cogtrace.cli.log_options import with_log
 from cogtrace.cli.options import File, MasteryLevel, Model, Quiet, Threads
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from cogtrace.logs import Log
 
 ItemText = Annotated[
     str | None, typer.Option(metavar="COLUMN_OR_FILE", help="Wording, to place items that the model never saw.")
+]
+At = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="As of then: 2024-01-31, 2024-01-31T14:05, or now. In UTC unless it has a zone."),
 ]
 
 
@@ -35,17 +42,45 @@ def mastery(
     model: Model,
     log: "Log",
     output: File,
+    at: At = None,
     item_text: ItemText = None,
     mastery_level: MasteryLevel = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
     """Estimate what each student in a log has mastered, without fitting again."""
-    _apply("mastery", model, log, output, item_text, mastery_level, threads, quiet)
+    _apply("mastery", model, log, output, item_text, mastery_level, threads, quiet, at=_time(at))
+
+
+@with_log
+def review(
+    model: Model,
+    log: "Log",
+    output: File,
+    at: At = None,
+    retention: Annotated[
+        float, typer.Option(metavar="SHARE", help="An item is due once its predicted recall is under this.")
+    ] = 0.9,
+    item_text: ItemText = None,
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
+    """List every item that each student has practised, with its recall and the date on which it falls due."""
+    table = _apply("review", model, log, output, item_text, None, threads, quiet, at=_time(at), retention=retention)
+    if not quiet:
+        when = "at each student's last answer" if at is None else f"as of {at}"
+        due = (table["recall"] < retention).sum()
+        typer.echo(f"Due {when}, with a recall under {retention:g}: {due:,} of them.")
+
+
+def _time(at: str | None) -> Any:
+    from cogtrace.results.times import number_if_any
+
+    return datetime.now(UTC) if at == "now" else number_if_any(at)
 
 
 def _apply(
-    method: Literal["predict", "mastery"],
+    method: Literal["predict", "mastery", "review"],
     model: Path,
     log: "Log",
     output: Path,
@@ -53,7 +88,8 @@ def _apply(
     mastery_level: float | None,
     threads: int | None,
     quiet: bool,
-) -> None:
+    **options: Any,
+) -> "pl.DataFrame":
     from cogtrace.cli.compiling import compile_notice
     from cogtrace.cli.inspect import short_form
     from cogtrace.estimator import load
@@ -65,7 +101,8 @@ def _apply(
     if mastery_level is not None:
         tracer.mastery_level = mastery_level
     with replacing(output) as temporary, compile_notice(quiet):
-        table = getattr(tracer, method)(log, item_text=item_text)
+        table = getattr(tracer, method)(log, item_text=item_text, **options)
         write_table(table, temporary)
     if not quiet:
         typer.echo(f"{short_form(log)}\nWrote {len(table):,} lines to {output}.")
+    return table

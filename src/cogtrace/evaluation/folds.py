@@ -10,7 +10,7 @@ from cogtrace.errors import InputError
 from cogtrace.evaluation.future import Future
 from cogtrace.fitting.options import require_whole
 from cogtrace.logs import Log
-from cogtrace.model.arrays import Flags, Ints, offsets_of, owners
+from cogtrace.model.arrays import Flags, Ints, owners
 
 HoldOut: TypeAlias = Literal["students", "items", "answers", "future"]
 ALWAYS_TRAINING = -1
@@ -46,26 +46,9 @@ def assign_folds(log: Log, folds: int | None, column: str | None, seed: int, hol
 
 def split(log: Log, tested: Flags, hold_out: HoldOut) -> Split:
     if hold_out == "future":
-        return Split(only(log, ~Future(log).later), only(log, tested))
+        return Split(log.select_answers(~Future(log).later), log.select_answers(tested))
     blind = None if hold_out == "students" else replace(log, outcome=np.where(tested, np.nan, log.outcome))
-    return Split(only(log, ~tested), only(log, tested), blind)
-
-
-def only(log: Log, kept: Flags) -> Log:
-    """The log of these answers, with just the students and items that have any."""
-    students, lengths = np.unique(owners(log.offsets)[kept], return_counts=True)
-    items, item = np.unique(log.item[kept], return_inverse=True)
-    return replace(
-        log,
-        students=log.students.gather(students),
-        items=log.items.gather(items),
-        offsets=offsets_of(lengths).astype(np.int64),
-        item=item.astype(np.int32),
-        outcome=log.outcome[kept],
-        row=log.row[kept],
-        occasion=None if log.occasion is None else log.occasion[kept],
-        time=None if log.time is None else log.time[kept],
-    )
+    return Split(log.select_answers(~tested), log.select_answers(tested), blind)
 
 
 def _at_random(log: Log, unit: Ints, folds: int, seed: int, hold_out: HoldOut) -> Ints:

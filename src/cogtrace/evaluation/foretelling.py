@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from cogtrace.estimator import CognitiveTracer, in_time_order
-from cogtrace.evaluation.folds import only
 from cogtrace.logs import Log
 from cogtrace.model.arrays import owners
 from cogtrace.model.metrics import auc
@@ -30,7 +29,7 @@ def foretold(model: CognitiveTracer, log: Log, seed: int, cuts: int = 4) -> pl.D
             .group_by("student", "skill")
             .agg(percent_right=(pl.sum("outcome") + 1) / (pl.len() + 2))
         )
-        state = model.mastery(only(log, early)).filter(pl.col("answers") >= FEWEST_BEFORE)
+        state = model.mastery(log.select_answers(early)).filter(pl.col("answers") >= FEWEST_BEFORE)
         after = answers.filter(~early).filter(pl.int_range(pl.len()).over("student", "skill") < NEXT)
         both = after.join(state, on=["student", "skill"], maintain_order="left").join(
             before, on=["student", "skill"], maintain_order="left"

@@ -32,6 +32,8 @@ def with_forgetting_tested(
     days, before = days[days >= RETURN], earlier or _statement(NO_TIMES, 0, None)
     returns = max(len(days), before["returns"])
     longest = max(float(np.quantile(days, _LONGEST)) if len(days) else 0.0, before["longest_gap_days"] or 0.0)
+    if before["status"] == FADES and len(days) < before["returns"]:
+        return predictor, _statement(FADES, returns, longest, before["mean_fade"])
     enough = len(days) >= _FEWEST_RETURNS
     if before["status"] == FADES or (enough and _gain(spec, predictor.reported, answers) > _LEAST_GAIN):
         terms = flat(answers.terms_under(predictor.reported.q)).mean(axis=0, dtype=float)

@@ -10,6 +10,8 @@ from cogtrace.model.filtering import begin, expected_outcome, observe, recall_sk
 from cogtrace.model.history import Links, Norms, Past, clock_at, echo_of, recall, remember, share_of, surprise_of
 from cogtrace.model.roll import Roll
 from cogtrace.model.steps import Answer, shift_of
+from cogtrace.model.tables import Tables
+from cogtrace.model.terms import term_at
 from cogtrace.tracing.levels import begin_levels
 from cogtrace.tracing.mastery import Assessor, Learner, has_full_marks, take_note, write_standing
 
@@ -20,7 +22,7 @@ class Follower(NamedTuple):
     assessor: Assessor  # with this map's tables; its gauge is the first map's
     links: Links
     norms: Norms
-    terms: Floats  # room for those of one answer
+    terms: Floats  # room for those of some answers
 
 
 class Record(NamedTuple):
@@ -91,21 +93,52 @@ def take_in(
     remember(norms, past, item, outcome, time, surprise_of(norms, item, outcome), 1)
 
 
+@step
+def _expect_run(
+    tables: Tables, record: Record, number: int, norms: Norms, like: Ints, times: Floats, terms: Floats, means: Floats
+) -> None:
+    for each in range(len(like)):
+        own, state = terms[each:], record.learner.state
+        recall_skills(tables, state, like[each], clock_at(norms, record.past, times[each]), own)
+        means[each] = expected_outcome(tables, state, number, like[each], shift_of(tables, like[each], own, 0))
+
+
 @kernel
 def expect(
-    followers: Followers, handle: Handle, switched: bool, items: Ints, like: Ints, time: float, means: Floats
+    followers: Followers, handle: Handle, switched: bool, items: Ints, like: Ints, times: Floats, means: Floats
 ) -> None:
     """Fill `means` (followers + 1, items) with expected outcomes, and then the echoes."""
-    learner, past = handle[0]
+    (_, links, norms, terms), past = followers[0], handle[0].past
     _switch_to(handle[0], switched)
-    for number, ((tables, _, _), links, norms, terms) in enumerate(followers):
-        for each, item in enumerate(items):
-            recall(norms, past, item, time, terms, 0)
-            recall_skills(tables, learner.state, like[each], clock_at(norms, past, time), terms)
-            shift = shift_of(tables, like[each], terms, 0)
-            means[number, each] = expected_outcome(tables, learner.state, number, like[each], shift)
-            if not number:
-                means[-1, each] = echo_of(norms, links, past, item)
+    for first in range(0, len(items), len(terms)):  # the maps share the terms of a run of items
+        last = min(first + len(terms), len(items))
+        for each in range(first, last):
+            recall(norms, past, items[each], times[each], terms, each - first)
+            means[-1, each] = echo_of(norms, links, past, items[each])
+        for number in range(len(followers)):
+            tables, run = followers[number].assessor.tables, slice(first, last)
+            _expect_run(tables, handle[0], number, norms, like[run], times[run], terms, means[number, run])
+
+
+@kernel
+def fade(
+    followers: Followers,
+    handle: Handle,
+    switched: bool,
+    items: Ints,
+    like: Ints,
+    time: float,
+    weights: Floats,
+    sums: Floats,
+) -> None:
+    """Add each item's weighted terms at this time, under the first map, to `sums`."""
+    (first, _, norms, terms), (learner, past) = followers[0], handle[0]
+    _switch_to(handle[0], switched)
+    for each, item in enumerate(items):
+        recall(norms, past, item, time, terms, 0)
+        recall_skills(first.tables, learner.state, like[each], clock_at(norms, past, time), terms)
+        for term in range(len(weights)):
+            sums[each] += weights[term] * term_at(terms, 0, term)
 
 
 @kernel

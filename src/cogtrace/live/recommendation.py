@@ -17,7 +17,7 @@ REST = 10  # answers on other skills, after which one that the student is stuck 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """`skill` is the unmastered skill that the item practises. It and its measures are None for an item in none."""
+    """`skill` is the one that the item is given for. It and its measures are None for an item in none."""
 
     item: str
     skill: str | None
@@ -33,7 +33,7 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`items` come best first. There are none if every skill of the allowed items is `mastered`.
+    """`items` come best first. There are none if every skill of the allowed items is `mastered`, and none has faded.
 
     `stuck` lists the skills, of all the course's, on which the student needs other help than more items.
     `unknown_items` lists the allowed items that neither the model nor an answer's `skill` has placed. While there
@@ -65,9 +65,12 @@ class Ranking:
         return np.unique(self._q.skill[:end][self._practises[:end]])
 
     def best(
-        self, items: Ints, unknown: Flags, success: Floats, recency: Ints, standings: Floats, count: int
+        self, items: Ints, unknown: Flags, lapsed: Flags, success: Floats, recency: Ints, standings: Floats, count: int
     ) -> list[Choice]:
-        """Of the allowed `items`. `success` is a share of the scale; `recency` is 0, or more the later seen."""
+        """Of the allowed `items`. `success` is a share of the scale; `recency` is 0, or more the later seen.
+
+        An item that has `lapsed`, having been known and then faded, is useful whether or not its skill is mastered.
+        """
         q = self._q
         entries, offsets = positions(q.offsets, items), offsets_of(q.offsets[items + 1] - q.offsets[items])
         owner, practises = owners(offsets), self._practises[entries]
@@ -75,31 +78,46 @@ class Ranking:
         unmastered = np.append(status != MASTERED, False)[q.skill[entries]]
         needed = q.weight[entries] * (practises & unmastered)
         need = sums_by(owner, needed)
-        useful = np.flatnonzero((need > 0) | unknown)
+        useful = np.flatnonzero((need > 0) | unknown | lapsed)
         distance = np.abs(success - self.target) + (1 - need)
         # A stuck skill goes last after a poor answer, and first once it has rested, or it would never be the nearest.
         wait = np.select([standings[:, IDLE] >= REST, standings[:, LAST_SCORE] <= STUCK_BELOW], [-1, 1]) * (
             status == STUCK
         )
         turn = np.rint(sums_by(owner, needed * np.append(wait, 0)[q.skill[entries]]) / need.clip(min=1e-12))
-        order = np.lexsort((distance[useful], recency[useful], turn[useful], need[useful] == 0))
+        recency = np.where(lapsed, 0, recency)  # however lately it was seen, that was long ago
+        keys = distance, ~lapsed, recency, turn, (need == 0) & ~lapsed
+        order = np.lexsort([key[useful] for key in keys])
 
         def choice(place: int) -> Choice:
             own = slice(offsets[place], offsets[place + 1])
-            return Choice(place, int(q.skill[entries[own][needed[own].argmax()]]) if need[place] else None)
+            weights = needed[own] if need[place] else q.weight[entries[own]] * practises[own]
+            return Choice(place, int(q.skill[entries[own][weights.argmax()]]) if weights.any() else None)
 
         return [choice(place) for place in useful[order[:count]].tolist()]
 
-    def reason(
-        self, skill: str | None, mastery: float | None, status: int | None, success: float, just_seen: bool
-    ) -> str:
-        if mastery is None:
+    def reason(self, skill: str | None, mastery: float | None, status: int | None, lapsed: bool, alone: bool) -> str:
+        """`alone` is true for a learner on their own, who has no teacher to turn to."""
+        if lapsed:
+            why = "This item was known, and has faded with time away."
+        elif mastery is None:
             why = "The model has not seen this item, and cannot tell whether it is mastered."
         elif status == TOO_FEW and mastery >= self.threshold:
             why = f"{skill!r} looks mastered, but has too few answers to say."
         else:
             # Rounded down, so that it never reads as if it had reached the threshold.
             why = f"{skill!r} is not mastered yet: {int(mastery * 1000) / 1000:g} is under {self.threshold:g}."
-        why += " The student is stuck on it, and may need a teacher." * (status == STUCK)
-        why += f" Predicted success is {success:.0%}, for a target of {self.target:.0%}."
-        return f"{why} It was just seen, but fresher items have run out." if just_seen else why
+        if status == STUCK:
+            why += (
+                " Practice alone is not helping with it."
+                if alone
+                else " The student is stuck on it, and may need a teacher."
+            )
+        return why
+
+    def forecast(self, success: float, extrapolated: bool, just_seen: bool) -> str:
+        """Return the sentences that follow a reason."""
+        said = f" Predicted success is {success:.0%}, for a target of {self.target:.0%}."
+        if extrapolated:
+            said += " That is extrapolated far beyond the gaps in the fitted log."
+        return f"{said} It was just seen, but fresher items have run out." if just_seen else said

@@ -23,6 +23,7 @@ from cogtrace.tracing.levels import Levels, empty_levels
 from cogtrace.tracing.mastery import COLUMNS, MARKS, Assessor, Learner
 from cogtrace.tracing.predictor import Predictor
 
+_RUN = 128  # items whose terms are worked out at a time
 RECENT = 10  # answers, whose items count as just seen
 # What Python's own objects take, roughly.
 _BYTES_A_STUDENT, _BYTES_A_NAME = 3000, 200
@@ -68,7 +69,7 @@ class States:
             for each, first in zip(maps, offsets_of(np.array([len(each.prior) for each in maps])), strict=False)
         ]
         norms = predictor.norms or without_norms(bool(predictor.reported.variance))
-        terms, slots = empty_terms(1, norms.timed), empty_slots(maps)
+        terms, slots = empty_terms(_RUN, norms.timed), empty_slots(maps)
         followers = [
             kernels.Follower(Assessor(each, self.gauge, slots), predictor.links, norms, terms) for each in maps
         ]
@@ -101,11 +102,22 @@ class States:
             kernels.take_in(self._followers, *self._turn(student), item, item if like is None else like, outcome, time)
 
     def predict(self, student: Student, items: Ints, time: float, like: Ints | None = None) -> Floats:
+        times = np.full(len(items), max(time, student.clock))  # which leaves a NaN as it is
+        return self.expect(student, items, items if like is None else like, times)
+
+    def expect(self, student: Student, items: Ints, like: Ints, times: Floats) -> Floats:
+        """Return the expected outcome of each item at its own time, which may be before the last answer."""
         means = np.empty((len(self._predictor.maps) + 1, len(items)))
-        time = max(time, student.clock)  # which leaves a NaN as it is
         with self._lock:
-            kernels.expect(self._followers, *self._turn(student), items, items if like is None else like, time, means)
+            kernels.expect(self._followers, *self._turn(student), items, like, times, means)
         return self._predictor.combine(means[:-1], items, means[-1])
+
+    def fades(self, student: Student, items: Ints, like: Ints, time: float, weights: Floats) -> Floats:
+        """Return the weighted sum of each item's terms at this time."""
+        sums = np.zeros(len(items))
+        with self._lock:
+            kernels.fade(self._followers, *self._turn(student), items, like, time, weights, sums)
+        return sums
 
     def standings(self, student: Student) -> Floats:
         """A row for each skill of the reported map."""

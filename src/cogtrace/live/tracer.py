@@ -8,9 +8,13 @@ from typing import Any
 from cogtrace.errors import CogtraceWarning
 from cogtrace.estimator import CognitiveTracer, fitted_of, load
 from cogtrace.live.recommendation import Recommendation
+from cogtrace.live.schedule import Due
 from cogtrace.live.states import Student
-from cogtrace.live.times import Time
 from cogtrace.live.tutor import Tutor, id_text
+from cogtrace.results.times import Time
+from cogtrace.tracing.review import RETENTION
+
+_FAR = "That time is far beyond the gaps in the log that the model was fitted on, so the numbers are extrapolated."
 
 
 class LiveTracer:
@@ -20,7 +24,7 @@ class LiveTracer:
     model never saw is one of ordinary difficulty. Bad input raises `InputError` and changes nothing.
 
     A `time` is when the answer was, or would be, given: seconds since 1970, a datetime, or ISO 8601 text.
-    Without a zone it is in UTC.
+    Without a zone it is in UTC. Given one, numbers are as of then, with what has faded; else as the answers left them.
 
     Args:
         model: A fitted model, or the path of its file.
@@ -62,37 +66,44 @@ class LiveTracer:
             said = f"The model has no skill {skill!r}, so its items stay unknown. Check the name, or fit again with it."
             warnings.warn(said, CogtraceWarning, stacklevel=2)
 
-    def mastery(self, student: str | int) -> dict[str, float]:
+    def mastery(self, student: str | int, time: Time = None) -> dict[str, float]:
         """By skill: the chance that the student's true proficiency is at least the level."""
-        return self._measure(student, "mastery")
+        return self._measure(student, "mastery", time)
 
-    def proficiency(self, student: str | int) -> dict[str, float]:
+    def proficiency(self, student: str | int, time: Time = None) -> dict[str, float]:
         """By skill: the share of the marks that the student has shown they can get on its typical items."""
-        return self._measure(student, "proficiency")
+        return self._measure(student, "proficiency", time)
 
-    def proficiency_low(self, student: str | int) -> dict[str, float]:
+    def proficiency_low(self, student: str | int, time: Time = None) -> dict[str, float]:
         """By skill: the lower end of a 90% interval for proficiency."""
-        return self._measure(student, "proficiency_low")
+        return self._measure(student, "proficiency_low", time)
 
-    def proficiency_high(self, student: str | int) -> dict[str, float]:
+    def proficiency_high(self, student: str | int, time: Time = None) -> dict[str, float]:
         """By skill: the upper end of that interval."""
-        return self._measure(student, "proficiency_high")
+        return self._measure(student, "proficiency_high", time)
 
     def known(self, student: str | int) -> dict[str, float]:
         """By skill: the chance of the hidden state. In the classic model, mastery is this too."""
         return self._measure(student, "known")
 
-    def status(self, student: str | int) -> dict[str, str]:
+    def status(self, student: str | int, time: Time = None) -> dict[str, str]:
         """By skill: "mastered", "learning", "stuck" or "too few answers"."""
-        return self._measure(student, "status")
+        return self._measure(student, "status", time)
 
-    def reason(self, student: str | int) -> dict[str, str | None]:
+    def reason(self, student: str | int, time: Time = None) -> dict[str, str | None]:
         """By skill: why the status is not what the recent marks suggest, or None if it is."""
-        return self._measure(student, "reason")
+        return self._measure(student, "reason", time)
 
     def predict(self, student: str | int, item: str | int, *, time: Time = None) -> float:
         """The expected outcome, if the student answered this item next."""
-        return self._tutor.predict(self._state_of(student), item, time)
+        state = self._state_of(student)
+        if self._tutor.extrapolates(state, item, time):
+            warnings.warn(_FAR, CogtraceWarning, stacklevel=2)
+        return self._tutor.predict(state, item, time)
+
+    def due(self, student: str | int, time: Time = None, retention: float = RETENTION) -> list[Due]:
+        """The student's items whose predicted recall has fallen under `retention`, the least remembered first."""
+        return self._tutor.due(self._state_of(student), time, retention)
 
     def recommend(
         self, student: str | int, *, count: int = 1, items: Iterable[str | int] | None = None, time: Time = None
@@ -100,7 +111,7 @@ class LiveTracer:
         """Up to `count` items to give next, out of `items` or else all whose skill is known.
 
         They practise unmastered skills. Those just seen come last, and otherwise those nearest the target first.
-        A skill on which the student is stuck is rested, and then tried again.
+        A skill on which the student is stuck is rested, and then tried again. Given a time, what has faded comes back.
         """
         return self._tutor.recommend(self._state_of(student), count, items, time)
 
@@ -108,8 +119,11 @@ class LiveTracer:
         """Drop all that is held about the student."""
         self._students.pop(id_text(student, "student"), None)
 
-    def _measure(self, student: str | int, name: str) -> dict[str, Any]:
-        return self._tutor.measures(self._state_of(student), name)[name]
+    def _measure(self, student: str | int, name: str, time: Time = None) -> dict[str, Any]:
+        measures = self._tutor.measures(self._state_of(student), name, time=time)
+        if "extrapolated" in measures:
+            warnings.warn(_FAR, CogtraceWarning, stacklevel=3)
+        return measures[name]
 
     def _state_of(self, student: str | int) -> Student:
         return self._students.get(id_text(student, "student"), self._newcomer)

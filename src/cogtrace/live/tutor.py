@@ -3,7 +3,9 @@
 import math
 import warnings
 from collections.abc import Container, Iterable
+from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import compress
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,13 +16,14 @@ from cogtrace.errors import CogtraceWarning, InputError
 from cogtrace.fitting.options import require_share, require_whole
 from cogtrace.fitting.scales import describe_scale, off_scale
 from cogtrace.live.recommendation import Ranking, Recommendation, Suggestion
+from cogtrace.live.schedule import Due, Schedule
 from cogtrace.live.states import States, Student
-from cogtrace.live.times import Time, seconds
 from cogtrace.model.arrays import Ints
 from cogtrace.results.fitted import Fitted
+from cogtrace.results.times import Time, seconds
 from cogtrace.tracing.gauge import gauge_of, out_of_reach
 from cogtrace.tracing.mastery import NUMBERS
-from cogtrace.tracing.status import REASONS, STATUSES, STUCK, reason_of, status_of
+from cogtrace.tracing.status import REASONS, STATUSES, STUCK, has_faded, reason_of, status_of
 
 _OUTCOMES_REMEMBERED = 1024  # checking and scaling one takes longer than the update itself
 
@@ -52,7 +55,7 @@ class Tutor:
         level = fitted.mastery_level if level is None else level
         for name, value in (("threshold", threshold), ("target", target), ("mastery level", level)):
             require_share(f"The {name}", value)
-        self._scale = fitted.scale
+        self._scale, self._fading, self._alone = fitted.scale, fitted.fading, fitted.summary["students"] == 1
         self._states = States(fitted.predictor, lambda each: gauge_of(each, fitted.item_answers, fitted.scale, level))
         self._out_of_reach = out_of_reach(self._states.gauge)[: len(fitted.skills)]
         self.warnings = fitted.unreachable(self._states.gauge)
@@ -63,13 +66,14 @@ class Tutor:
         self._numbers = {item: number for number, item in enumerate(self._items)}
         self._ranking = Ranking(self._states.q, len(self._skills), level, threshold, target)
         self._traced = self._ranking.skills_of(len(self._items))
+        self._main_skills = np.array([*self._skills, None], object)[self._states.q.main_skills()]
         self._by_name = _skills_by_name(fitted, self._traced)
         self._placed: dict[str, int] = {}  # the stand-in for each item that an answer has given a skill
         self._scaled = lru_cache(_OUTCOMES_REMEMBERED)(self._scale_once)
         # Load or compile the kernels now, and not while a student waits.
         trial = self.new_student()
-        self._states.record(trial, 0, 0.0, math.nan)
-        self.recommend(trial, 1, None)
+        self._states.record(trial, 0, 0.0, 0.0)
+        self.recommend(trial, 1, None, 0.0)
 
     def new_student(self) -> Student:
         return self._states.new_student()
@@ -129,20 +133,46 @@ class Tutor:
         items, like = np.array([self._number(student, name)]), np.array([self._like(name)])
         return float(self._scale.to_user(self._states.predict(student, items, self._moment(time), like))[0])
 
-    def measures(self, student: Student, *names: str) -> dict[str, dict[str, Any]]:
-        """Return any of a standing's numbers, its status and its reason, each by skill."""
-        standings, skills = self._states.standings(student), self._traced.tolist()
+    def extrapolates(self, student: Student, item: str | int, time: Time) -> bool:
+        """Whether the item, or for a new one the student, has by then waited far longer than any in the fitted log."""
+        if self._fading is None or time is None:
+            return False
+        schedule = self._schedule(student, time, placed=False)
+        own = schedule.extrapolated[schedule.items == self._number(student, id_text(item, "item"))]
+        return bool(own[0] if len(own) else schedule.time - student.clock > self._fading.reach)
+
+    def due(self, student: Student, time: Time, retention: float) -> list[Due]:
+        require_share("The retention", retention)
+        schedule = self._schedule(student, time)
+        places, recall, times = schedule.due(retention)
+        names = [*self._items, "", *student.unseen]
+        columns = (
+            [names[item] for item in schedule.items[places].tolist()],
+            self._main_skills[schedule.like[places]].tolist(),
+            recall.tolist(),
+            [None if math.isnan(each) else datetime.fromtimestamp(each, UTC) for each in times.tolist()],
+            schedule.extrapolated[places].tolist(),
+        )
+        return list(map(Due._make, zip(*columns, strict=True)))
+
+    def measures(self, student: Student, *names: str, time: Time = None) -> dict[str, Any]:
+        """Return any of a standing's numbers, its status and its reason, each by skill.
+
+        If the time is far beyond the fitted gaps for some skills, those are listed under "extrapolated".
+        """
+        shown, skills = self._states.standings(student), self._traced.tolist()
+        standings, far = shown, np.zeros(len(shown), bool)
+        if time is not None:
+            standings, far = self._schedule(student, time).standings(shown)
         found = {name: standings[:, column] for name, column in NUMBERS.items()}
         if not found.keys() >= set(names):
             status = status_of(standings, self._ranking.level, self._ranking.threshold)
-            reason = reason_of(standings, status, self._states.gauge.level, self._out_of_reach)
+            faded = has_faded(shown, standings, self._ranking.threshold)
+            reason = reason_of(standings, status, self._states.gauge.level, self._out_of_reach, faded)
             found |= {"status": np.array(STATUSES)[status], "reason": np.array(REASONS)[reason]}
-        return {
-            name: {
-                self._skills[skill]: value for skill, value in zip(skills, found[name][skills].tolist(), strict=True)
-            }
-            for name in names
-        }
+        named = self.skills
+        by_skill = {name: dict(zip(named, found[name][skills].tolist(), strict=True)) for name in names}
+        return by_skill | {"extrapolated": list(compress(named, far[skills]))} if far[skills].any() else by_skill
 
     def recommend(
         self, student: Student, count: int, allowed: Iterable[str | int] | None, time: Time = None
@@ -165,20 +195,27 @@ class Tutor:
         for turn, name in enumerate(student.recent.copy(), 1):
             if name in places:
                 recency[places[name]] = turn
-        standings = self._states.standings(student)
+        standings, lapsed, far = self._states.standings(student), np.zeros(len(items), bool), np.zeros(len(items), bool)
+        if self._fading is not None and time is not None:
+            schedule = self._schedule(student, time)
+            standings = schedule.standings(standings)[0]
+            lapsed = np.isin(items, schedule.lapsed(self._ranking.level))
+            far = np.isin(items, schedule.items[schedule.extrapolated])
         status = status_of(standings, self._ranking.level, self._ranking.threshold)
         prediction = self._scale.to_user(self._states.predict(student, items, self._moment(time), like))
         success = (prediction - self._scale.lowest) / (self._scale.highest - self._scale.lowest)
         suggestions = []
-        for place, number in self._ranking.best(like, unknown, success, recency, standings, count):
+        for place, number in self._ranking.best(like, unknown, lapsed, success, recency, standings, count):
             skill, word = (None, None) if number is None else (self._skills[number], int(status[number]))
             numbers = {name: None if number is None else float(standings[number, at]) for name, at in NUMBERS.items()}
+            reason = self._ranking.reason(skill, numbers["mastery"], word, lapsed[place], self._alone)
+            reason += self._ranking.forecast(success[place], far[place], recency[place] > 0 and not lapsed[place])
             suggestions.append(
                 Suggestion(
                     item=names[place],
                     skill=skill,
                     prediction=float(prediction[place]),
-                    reason=self._ranking.reason(skill, numbers["mastery"], word, success[place], recency[place] > 0),
+                    reason=reason,
                     status=None if word is None else STATUSES[word],
                     **numbers,
                 )
@@ -187,6 +224,13 @@ class Tutor:
         return Recommendation(
             not suggestions, suggestions, stuck, [names[at] for at in np.flatnonzero(unknown).tolist()]
         )
+
+    def _schedule(self, student: Student, time: Time, placed: bool = True) -> Schedule:
+        """Without `placed`, the items that the model lacks are left in no skill, which is quicker."""
+        like = np.full(len(student.unseen), self._states.unseen)
+        if placed and self._placed:
+            like = np.array([self._like(item) for item in list(student.unseen)], np.int64)
+        return Schedule(self._states, self._scale, self._fading, student, like, self._moment(time))
 
     def _like(self, item: str) -> int:
         return self._numbers[item] if item in self._numbers else self._placed.get(item, self._states.unseen)

@@ -112,14 +112,17 @@ class Log:
 
     def select_students(self, mask: NDArray[np.bool_]) -> Self:
         """The log of the students for whom `mask` (students,) is true, with only the items they answered."""
-        lengths = np.diff(self.offsets)
-        answers = np.repeat(mask, lengths)
+        return self.select_answers(np.repeat(mask, np.diff(self.offsets)))
+
+    def select_answers(self, answers: NDArray[np.bool_]) -> Self:
+        """The log of the answers that are flagged, with only the students and items that have any."""
+        lengths = np.diff(np.append(0, np.cumsum(answers))[self.offsets])
         items = Coded(self.items, self.item).take(answers)
         return replace(
             self,
-            students=self.students.filter(pl.Series(mask)),
+            students=self.students.filter(pl.Series(lengths > 0)),
             items=items.values,
-            offsets=np.concatenate(([0], np.cumsum(lengths[mask]))),
+            offsets=np.concatenate(([0], np.cumsum(lengths[lengths > 0]))),
             item=items.codes,
             outcome=self.outcome[answers],
             row=self.row[answers],

@@ -65,6 +65,8 @@ class Anchor:
         }
         deviation = centre.deviation * priors.deviation[::2] + centre.deviation[:, ::-1] * priors.deviation[1]
         skill_share = sums_by(q.skill, self._drawn * share[item], q.skills) / (by_skill + 1e-300)
+        # Without this, the prior would draw the weight of a term that this log lacks, such as a long break, toward 0.
+        self._history_pull = centre.history * priors.history * float(answers @ share) / (self._answers + 1e-300)
         self._pull = {
             "logits": (deviation * share[:, None])[item] * q.weight[:, None],
             "rates": (centre.rates - centre.typical_rates) * priors.rates * (_TELLING > 0) * skill_share[:, None],
@@ -82,7 +84,7 @@ class Anchor:
         if parameters.variance:
             ratio = self._centre.variance / parameters.variance
             whole += self._answers * (np.log(ratio) - ratio + 1) / 2
-        return float(whole - history @ self._history @ history / 2)
+        return float(whole + (self._history_pull - self._history @ history / 2) @ history)
 
     @staticmethod
     def _logits(parameters: Parameters) -> Floats:
@@ -110,7 +112,7 @@ class Anchor:
             rates=np.array([pull["rates"], firm["rates"]]),
             rho=np.array([pull["rho"], firm["rho"]]),
             discrimination=np.column_stack([pull["discrimination"], firm["discrimination"], np.zeros(items)]),
-            history=np.vstack([-self._history @ history, self._history]),
+            history=np.vstack([self._history_pull - self._history @ history, self._history]),
             crossed=np.zeros(found.crossed.shape),
         )
         return found.plus(earlier)

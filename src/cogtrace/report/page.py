@@ -10,7 +10,19 @@ import polars as pl
 from cogtrace import __version__
 from cogtrace.evaluation.audit import Audit, audit_of
 from cogtrace.fitting.hints import codes
-from cogtrace.report import advice, catalogue, classroom, grids, lines, marks, outline, overview, trust, words
+from cogtrace.report import (
+    advice,
+    catalogue,
+    classroom,
+    forgetting,
+    grids,
+    lines,
+    marks,
+    outline,
+    overview,
+    trust,
+    words,
+)
 from cogtrace.report.analysis import Analysis
 from cogtrace.report.contents import Contents
 from cogtrace.report.findings import Cases
@@ -87,6 +99,7 @@ def _of_fit(contents: Contents, analysis: Analysis, hide_ids: bool) -> dict[str,
         "recent": RECENT,
         "skill_map": grids.skill_map(analysis) if analysis.groups_items and not is_labels else None,
         "label_overlap": grids.label_overlap(fitted) if questioned and not is_labels else None,
+        "forgetting": forgetting.section_of(analysis),
         "calibration": lines.calibration(analysis),
     }
 

@@ -72,6 +72,8 @@ def questions(analysis: Analysis) -> dict[str, str]:
     if mixed := summary["mixed_items"]:
         how = _COMBINED["all" if analysis.fitted.reported.q.conjunctive else "mixture"]
         answers["What of an item with several skills?"] = f"{how} That applies to {count(mixed, 'item')}."
+    if summary.get("times_used") and "forgetting" in summary:
+        answers["Is anything forgotten?"] = summary["forgetting"]["text"]
     if analysis.dina:
         answers["Why can a chance stay near a half after many wrong answers?"] = (
             "A student who lacks one of an item's skills fails it anyway, so it says little of their other skills."

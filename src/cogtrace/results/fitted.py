@@ -24,6 +24,7 @@ from cogtrace.results.item_checks import FLAG, FLAGS, STUDENTS, check_items
 from cogtrace.results.names import Clues, Named, course_places, name_groups
 from cogtrace.results.over_time import over_time
 from cogtrace.results.summary import summarise
+from cogtrace.tracing.fading import Fading, fading_of
 from cogtrace.tracing.gauge import LEVEL, Gauge, gauge_of, out_of_reach
 from cogtrace.tracing.levels import LevelModel, Variation
 from cogtrace.tracing.predictor import Predictor
@@ -82,6 +83,10 @@ class Fitted:
         answers, means = np.pad(self.item_answers, (0, unseen)), np.pad(self.item_means, (0, unseen))
         means = (means - self.scale.zero) / self.scale.unit
         return topic_model(topic, answers, means, self.reported.variance, self.topic_variation)
+
+    @property
+    def fading(self) -> Fading | None:
+        return fading_of(self.predictor, self.summary.get("forgetting"))
 
     def as_earlier(self) -> Earlier:
         return Earlier._make(getattr(self, name) for name in Earlier._fields)

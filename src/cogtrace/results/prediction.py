@@ -18,15 +18,19 @@ from cogtrace.fitting.text import word_features
 from cogtrace.logs import Log, read_item_text, read_labels
 from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, Ints, offsets_of, owners, positions
+from cogtrace.model.forgetting import DAY
 from cogtrace.model.workers import Workers
 from cogtrace.results.fitted import Fitted
+from cogtrace.results.review import Practised
 from cogtrace.tracing import mastery, status
-from cogtrace.tracing.forecast import before_sessions
+from cogtrace.tracing.fading import faded
+from cogtrace.tracing.forecast import before_sessions, days_away
 from cogtrace.tracing.gauge import gauge_for, gauge_of, out_of_reach
 from cogtrace.tracing.mastery import NUMBERS
 from cogtrace.tracing.topics import topic_levels
 
 _BATCH = 1 << 21  # answers at a time, since the history terms and standings of each take 128 bytes
+_MANY_FAR = 0.01  # of the answers; the fitted log itself may have nearly so many
 
 
 class Aligned:
@@ -52,7 +56,12 @@ class Aligned:
         self._gauge = gauge_of(self._predictor, fitted.item_answers, fitted.scale, level)
 
     def warnings(self) -> list[str]:
-        doubts = doubts_about_scale(self._fitted.scale, self._log) + self._about_times() + self._about_unseen()
+        doubts = (
+            doubts_about_scale(self._fitted.scale, self._log)
+            + self._about_times()
+            + self._about_gaps()
+            + self._about_unseen()
+        )
         return doubts + self._fitted.unreachable(self._gauge)
 
     def _about_times(self) -> list[str]:
@@ -62,6 +71,18 @@ class Aligned:
         return [
             f"The model was fitted with times, and {self._log.reading.source} has none. Its answers are taken to have "
             "come with no break between them, so nothing fades. If it has a column of times, name it with --time."
+        ]
+
+    def _about_gaps(self) -> list[str]:
+        fading, time = self._fitted.fading, self._log.time
+        if fading is None or time is None or not np.ptp(time) > fading.reach:
+            return []
+        far = int((self.days_away() * DAY > fading.reach).sum())
+        if far < _MANY_FAR * len(time):
+            return []
+        return [
+            f"{far:,} of the answers came after over {fading.reach / DAY:,.0f} days away, far beyond the gaps in the "
+            "log that the model was fitted on, so their predictions are extrapolated."
         ]
 
     def _about_unseen(self) -> list[str]:
@@ -121,15 +142,20 @@ class Aligned:
         }
         return pl.DataFrame(columns).filter(pl.col("skill") < len(self._fitted.skills))
 
-    def mastery(self) -> pl.DataFrame:
-        parts = []
+    def mastery(self, at: float | None = None) -> pl.DataFrame:
+        """`at` is a time in seconds, with no answer after it."""
+        parts, fading = [], self._fitted.fading
         for first, answers in self._batches():
-            student, skill, values = mastery.assess(self._reported, self._gauge, answers.canonical(), self._workers)
-            named = skill < len(self._fitted.skills)
-            parts.append((first + student[named], skill[named], values[named]))
-        student, skill, values = map(np.concatenate, zip(*parts, strict=True))
+            standings = mastery.assess(self._reported, self._gauge, answers.canonical(), self._workers)
+            (student, skill, values), far = standings, np.zeros(len(standings.skill), bool)
+            if at is not None and fading is not None:
+                met = self._practised(answers).fades(fading, at)
+                values, far = faded(fading, self._gauge, self._reported.q, standings, met)
+            named, lost = skill < len(self._fitted.skills), status.has_faded(standings.values, values)
+            parts.append((first + student[named], skill[named], values[named], lost[named], far[named]))
+        student, skill, values, lost, far = map(np.concatenate, zip(*parts, strict=True))
         word = status.status_of(values, self._gauge.level)
-        reason = status.reason_of(values, word, self._gauge.level, out_of_reach(self._gauge)[skill])
+        reason = status.reason_of(values, word, self._gauge.level, out_of_reach(self._gauge)[skill], lost)
         columns = {
             "student": self._log.students.gather(student),
             "skill": self._fitted.skills.gather(skill),
@@ -142,8 +168,33 @@ class Aligned:
             "reason": pl.Series(status.REASONS).gather(reason),
             "proficiency_low": values[:, mastery.LOW],
             "proficiency_high": values[:, mastery.HIGH],
+            **({} if at is None else {"extrapolated": far}),
         }
         return pl.DataFrame(columns).sort("student", "skill")
+
+    def review(self, at: float | None, retention: float) -> pl.DataFrame:
+        """`at` is a time in seconds, with no answer after it."""
+        fitted, items, tables = self._fitted, pl.concat([self._fitted.items, self._unseen]), []
+        skills = fitted.skills.extend_constant(None, 1).gather(self._reported.q.main_skills())
+        for first, answers in self._batches():
+            practised = self._practised(answers)
+            names = {
+                "student": self._log.students.gather(first + practised.student),
+                "item": items.gather(practised.item),
+                "skill": skills.gather(practised.item),
+            }
+            tables.append(pl.DataFrame(names).hstack(practised.schedule(at, retention, self._log.is_dated)))
+        return pl.concat(tables).sort("student", "recall", "item")
+
+    def practised(self) -> Practised:
+        return self._practised(self._predictor.prepare(self._answers))
+
+    def days_away(self) -> Floats:
+        """For each answer, the days since its item was last met or, for a new item, its skill."""
+        return days_away(self._answers, self._reported.q.main_skills())
+
+    def _practised(self, answers: Answers) -> Practised:
+        return Practised(self._predictor, self._fitted.scale, self._fitted.fading, answers, self._workers)
 
     def topic_mastery(self) -> pl.DataFrame:
         fitted = self._fitted

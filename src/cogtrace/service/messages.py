@@ -1,14 +1,13 @@
 """The bodies of requests and replies, and their limits."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, StringConstraints, Tag
 
-from cogtrace.live.times import seconds
 from cogtrace.live.tutor import id_text
+from cogtrace.results.times import number_if_any, seconds
 
 MOST_BODY_BYTES = 1 << 20
 MOST_QUERY_BYTES = 60_000
@@ -27,17 +26,9 @@ Outcome = Annotated[
     BeforeValidator(lambda value: int(value) if isinstance(value, bool) else value),
 ]
 Time = Annotated[float | None, BeforeValidator(seconds, json_schema_input_type=float | datetime | None)]
-
-
-def _number_if_any(text: Any) -> Any:
-    with suppress(TypeError, ValueError):
-        return float(text)
-    return text
-
-
-# In a query, even a number comes as text.
-QueryTime = Annotated[Time, BeforeValidator(_number_if_any)]
+QueryTime = Annotated[Time, BeforeValidator(number_if_any)]
 TIME_FORMS = "Seconds since 1970, or ISO 8601 text, in UTC unless it has a zone."
+_FAR = "the time is far beyond the gaps in the fitted log."
 _UNKNOWN_ITEMS = "Items that neither the model nor an answer's skill has placed. Absent if there are none."
 
 
@@ -74,6 +65,7 @@ class Mastery(BaseModel):
     reason: dict[str, str | None] = Field(description="Given where the status is not what the recent marks suggest.")
     proficiency_low: dict[str, float] = Field(description="The lower end of a 90% interval for proficiency.")
     proficiency_high: dict[str, float] = Field(description="Its upper end.")
+    extrapolated: list[str] = Field([], description=f"The skills for which {_FAR} Absent if there are none.")
 
 
 class Students(BaseModel):
@@ -83,6 +75,19 @@ class Students(BaseModel):
 class Prediction(BaseModel):
     prediction: float
     unknown_items: list[str] = Field([], description=_UNKNOWN_ITEMS)
+    extrapolated: bool = Field(False, description=f"Whether {_FAR} Absent if not.")
+
+
+class DueItem(BaseModel):
+    item: str
+    skill: str | None
+    recall: float = Field(description="The share of the marks that is expected.")
+    due: datetime | None = Field(description="When that fell under the retention. Null for answers without times.")
+    extrapolated: bool = Field(description=f"Whether {_FAR}")
+
+
+class Due(BaseModel):
+    items: list[DueItem] = Field(description="The least remembered first.")
 
 
 class Model(BaseModel):

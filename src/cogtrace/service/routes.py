@@ -24,10 +24,15 @@ from cogtrace.service.queries import check_query
 from cogtrace.service.roster import Roster
 from cogtrace.service.serving import Serving
 from cogtrace.service.store import ConflictError, Row, UnavailableError
+from cogtrace.tracing.review import RETENTION
 
 _AT_A_TIME = 20
+_MEASURES = [name for name, field in messages.Mastery.model_fields.items() if field.is_required()]
 _STATUS = {RequestValidationError: 422, InputError: 422, ConflictError: 409, UnavailableError: 503}
 _When = Annotated[messages.QueryTime, Query(description=f"When the answer would be given. {messages.TIME_FORMS}")]
+_AsOf = Annotated[
+    messages.QueryTime, Query(description=f"As of then, and not of the last answer. {messages.TIME_FORMS}")
+]
 
 
 class _Csv(StreamingResponse):
@@ -84,20 +89,21 @@ def _version_1(serving: Serving) -> APIRouter:
             unknown_skills=[*dict.fromkeys(row.skill for row in unknown if row.skill)],
         )
 
-    @router.get("/mastery")
-    def mastery(student: Id) -> messages.Mastery:
+    @router.get("/mastery", response_model_exclude_unset=True)
+    def mastery(student: Id, time: _AsOf = None) -> messages.Mastery:
         """Where the student stands on each skill."""
-        return messages.Mastery(**_standing(serving.roster, student))
+        return messages.Mastery(**_standing(serving.roster, student, time))
 
     @router.get("/students", response_model=messages.Students)
     def students(
         student: Annotated[
             list[Id] | None, Query(max_length=MOST_LISTED, description="By default, all with answers.")
         ] = None,
+        time: _AsOf = None,
     ) -> StreamingResponse:
         """Where each student of a class stands on each skill."""
         names = [*dict.fromkeys(student or store.students())]
-        return StreamingResponse(_as_json(serving.roster, names), media_type="application/json")
+        return StreamingResponse(_as_json(serving.roster, names, time), media_type="application/json")
 
     @router.get("/prediction", response_model_exclude_defaults=True)
     def predict(student: Id, item: Id, time: _When = None) -> messages.Prediction:
@@ -105,7 +111,21 @@ def _version_1(serving: Serving) -> APIRouter:
         roster = serving.roster
         with roster.current(student) as state:
             unknown = [] if roster.tutor.knows_item(item) else [item]
-            return messages.Prediction(prediction=roster.tutor.predict(state, item, time), unknown_items=unknown)
+            prediction, far = roster.tutor.predict(state, item, time), roster.tutor.extrapolates(state, item, time)
+            return messages.Prediction(prediction=prediction, unknown_items=unknown, extrapolated=far)
+
+    @router.get("/due")
+    def due(
+        student: Id,
+        time: _AsOf = None,
+        retention: Annotated[float, Query(gt=0, lt=1, description="The recall to keep up.")] = RETENTION,
+        count: Annotated[int | None, Query(ge=1, description="By default, all that are due.")] = None,
+    ) -> messages.Due:
+        """The items whose predicted recall has fallen under the retention, the most urgent first."""
+        roster = serving.roster
+        with roster.current(student) as state:
+            items = roster.tutor.due(state, time, retention)[:count]
+        return messages.Due(items=[messages.DueItem(**each._asdict()) for each in items])
 
     @router.get("/next")
     def recommend(
@@ -147,16 +167,16 @@ async def _without_body(request: Request) -> None:
         raise InputError("This route takes no body. Put the new model in place of the file that the server was given.")
 
 
-def _standing(roster: Roster, student: str) -> dict[str, Any]:
+def _standing(roster: Roster, student: str, time: float | None) -> dict[str, Any]:
     with roster.current(student) as state:
-        return roster.tutor.measures(state, *messages.Mastery.model_fields)
+        return roster.tutor.measures(state, *_MEASURES, time=time)
 
 
-def _as_json(roster: Roster, students: list[str]) -> Iterator[str]:
+def _as_json(roster: Roster, students: list[str], time: float | None) -> Iterator[str]:
     """A few students at a time, since a whole school on a large course would take hundreds of megabytes."""
     yield '{"students":{'
     for first in range(0, len(students), _AT_A_TIME):
-        some = {student: _standing(roster, student) for student in students[first : first + _AT_A_TIME]}
+        some = {student: _standing(roster, student, time) for student in students[first : first + _AT_A_TIME]}
         yield "," * bool(first) + json.dumps(some, ensure_ascii=False, separators=(",", ":"))[1:-1]
     yield "}}"
 

@@ -21,6 +21,7 @@ REASONS = (
     "Recent marks reach the level, but the latest try fell short of it.",
     f"Recent marks reach the level, but they are of under {RECENT} answers, which leaves doubt.",
     "Recent marks reach the level, but leave doubt, given how hard the items were and the student's other answers.",
+    "It was mastered, and has faded with time away.",
 )
 
 
@@ -36,10 +37,15 @@ def status_of(standings: Floats, level: float, threshold: float = THRESHOLD) -> 
     return np.select(tests, [TOO_FEW, MASTERED, STUCK], LEARNING)
 
 
-def reason_of(standings: Floats, status: Ints, level: float, out_of_reach: Flags) -> Ints:
+def has_faded(shown: Floats, later: Floats, threshold: float = THRESHOLD) -> Flags:
+    """Return, for each row, whether the skill was mastered as its answers left it, and at a later date is not."""
+    return (shown[:, ANSWERS] >= FEWEST_ANSWERS) & (shown[:, MASTERY] >= threshold) & (later[:, MASTERY] < threshold)
+
+
+def reason_of(standings: Floats, status: Ints, level: float, out_of_reach: Flags, faded: Flags | bool = False) -> Ints:
     """Return, for each row, a place in REASONS."""
     recent, latest, last = (standings[:, [RECENT_SCORE, LATEST_SCORE, LAST_SCORE]] >= level - _ROUNDING).T
     ahead, waiting = (status == MASTERED) & ~recent, ((status == LEARNING) | (status == STUCK)) & recent
     few = standings[:, ANSWERS] < RECENT
     tests = ahead & latest, ahead, waiting & out_of_reach, waiting & ~last, waiting & few, waiting
-    return np.select(tests, range(1, len(REASONS)), 0)
+    return np.where(faded, len(REASONS) - 1, np.select(tests, range(1, len(REASONS) - 1), 0))

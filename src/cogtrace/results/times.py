@@ -1,9 +1,9 @@
-"""The time of a live answer."""
+"""A time as a user gives it: that of a live answer, or the date that numbers are wanted for."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,13 @@ Time: TypeAlias = float | datetime | str | None
 
 # The end is early enough to catch milliseconds given for seconds, in any year after 1971.
 _END = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
+
+
+def number_if_any(text: Any) -> Any:
+    """On a command line or in a query, even a number comes as text."""
+    with suppress(TypeError, ValueError):
+        return float(text)
+    return text
 
 
 def seconds(value: Time) -> float | None:
