@@ -20,7 +20,7 @@ from cogtrace.fitting.parts import at_hand
 from cogtrace.fitting.pipeline import fit_log
 from cogtrace.fitting.refit.earlier import obstacle
 from cogtrace.fitting.refit.stages import continue_fit
-from cogtrace.fitting.scales import scaled_as_before
+from cogtrace.fitting.scales import scaled_as_before, with_part_marks
 from cogtrace.forks import refuse_after_fork
 from cogtrace.logs import Log, read_log
 from cogtrace.logs.habits import Habit
@@ -150,6 +150,9 @@ class CognitiveTracer(BaseEstimator):
         before, doubts = None if earlier is None else fitted_of(earlier), list[str]()
         with cluster.connect(self.scheduler) as client:
             log = cluster.open_log(log, {"like": before and before.habit, **(reading or {})}, client)
+            if before is not None and not options.afresh:
+                scale, doubts = with_part_marks(before.scale, at_hand(log), options)
+                before = replace(before, scale=scale)
             why = None if before is None else obstacle(before.as_earlier(), options, at_hand(log))
             if before is not None and why:
                 options, doubts = scaled_as_before(options, before.scale, before.summary["settings"], at_hand(log))

@@ -65,7 +65,7 @@ def test_decisions_are_shown(inspect):
     content = "student,item,score,Abgabe\ns,p,3,2025-05-07 08:00\ns,q,5,2025-05-06 08:00\n"
     _, out, _ = inspect(content, "--maximum p=4 --maximum q=20")
     assert "from 0.25 to 0.75" in out
-    assert "'score' is divided by --maximum" in out
+    assert "Marks are divided by --maximum" in out
     assert "'Abgabe' holds dates" in out
 
 

@@ -37,6 +37,20 @@ def test_the_same_file_gives_the_same_log(content, options, habit_of, save, answ
     assert log.reading.notes[0].startswith("Read as the model's log was, with --")
 
 
+@pytest.mark.parametrize(
+    ("content", "outcome"),
+    [("score,max_score\ns,p,4,5", 0.8), ("Score,out of\ns,p,4,5", 0.8), ("score\ns,p,4", 0.4)],
+)
+def test_a_maximum_in_the_file_beats_a_remembered_one(content, outcome, habit_of, save):
+    log = read_log(save(f"student,item,{content}\n"), like=habit_of("student,item,score\ns,p,7\n", maximum=10))
+    assert (log.outcome.tolist(), Habit.of(log).options.maximum) == ([outcome], 10)
+
+
+def test_a_student_who_was_left_out_is_not_remembered(habit_of):
+    habit = habit_of("name,p,q\ns17,1,0\nt,0,1\n", layout="wide", exclude=["s17", "q"])
+    assert habit.options.exclude == ["q"]
+
+
 def test_options_that_are_given_win(habit_of, save):
     habit = habit_of(TRIES, **CHOICES, first_attempts=True)
     log = read_log(save(TRIES), like=habit, outcome="correct", file_order=True, first_attempts=False)

@@ -66,6 +66,12 @@ def test_numbered_skills_are_no_q_matrix(content, save):
     assert labels.table.rows() == [("1", "0", 1), ("2", "1", 1), ("3", "1", 1)]
 
 
+@pytest.mark.parametrize("topics", [["0", "1", "1"], ["a", "a; b", "b"]])
+def test_topics_serve_as_labels(topics, log):
+    labels = read_labels(pl.DataFrame({"item": list("pqr"), "topic": topics, "confidence": [1.0, 0.5, 0.0]}), log)
+    assert labels.table.rows() == [(item, topic, 1) for item, topic in zip("pqr", topics, strict=True)]
+
+
 def test_q_matrix_without_ids_goes_by_position(log, save):
     path = save("1 0\n0 1\n0 1\n", "q.txt")
     wide = read_log(save("z,y,x\n1,0,1\n"), layout="wide")
@@ -80,6 +86,11 @@ def test_conflicting_labels_go_by_majority():
     assert labels.table.rows() == [("p", "b", 1), ("q", "y", 1)]
     assert labels.column == "skill"
     assert labels.warnings[0].startswith("2 of 2 items have different labels")
+
+
+def test_in_the_services_export_the_latest_skill_stands(save):
+    log = read_log(save("student,item,outcome,id,time,skill\nb,p,1,,,K1\nb,p,1,,,K1\na,p,0,,,K2\na,p,0,,,\n"))
+    assert read_labels("skill", log).table.rows() == [("p", "K2", 1)]
 
 
 @pytest.mark.parametrize(
@@ -128,6 +139,7 @@ def test_likely_lists_and_blanks_are_pointed_out():
         ("item,skill\nP,add\n", "No item of.*'P'.*'p'"),
         ("item,skill\np,\n", "gives no item any label"),
         ("item,skill\n", "gives no item any label"),
+        ("kind,item,skill,suggested,evidence\nmove,p,a,b,3\n", "audit's findings.*skills.csv"),
         ("item\np\n", "one column"),
         ("item,skill,topic\np,a,b\n", "'skill', 'topic'.*FILE::COLUMN"),
         ("item,skill,weight\np,a,0.2\np,b,\n", "line 3, column 'weight'"),

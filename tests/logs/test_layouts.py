@@ -71,12 +71,38 @@ def test_pybkt_reads_minus_one_as_no_answer(content, save, answers):
     assert answers(log) == [("u", "add", 0), ("u", "add", 1)]
 
 
-@pytest.mark.parametrize(("header", "time"), [(",timestamp", ",5"), ("", "")])
-def test_plain_rows_that_differ_only_in_their_label_are_one_answer(header, time, save):
-    rows = ["s,p,0,area", "s,p,0,units", "s,p,0,area", "s,p,0,units", "s,q,1,area"]
-    log = read_log(save(f"student,item,correct,skill{header}\n" + "".join(f"{row}{time}\n" for row in rows)))
-    assert log.row.tolist() == [1, 3, 5]
+@pytest.mark.parametrize(
+    ("times", "students", "options"),
+    [
+        (["2024-03-04 10:00:07"] * 4 + ["2024-03-04 10:01:09"], 1, {}),
+        ([None] * 5, 20, {}),
+        ([None] * 5, 1, {"item": "item"}),
+    ],
+    ids=["by the second", "beyond chance", "by option"],
+)
+def test_rows_that_differ_only_in_their_label_are_one_answer(times, students, options):
+    one = {"item": list("ppppq"), "skill": ["area", "units", "area", "units", "area"], "timestamp": times}
+    rows = pl.concat(pl.DataFrame(one).with_columns(student=n, correct=n % 2) for n in range(students))
+    log = read_log(rows, **options)
+    assert (len(log), log.row[:3].tolist()) == (3 * students, [1, 3, 5])
     assert read_labels("skill", log).table["weight"].to_list() == [0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize("second", [0, 1])
+def test_question_1_of_two_topics_is_not_one_answer(second, save):
+    content = f"student,topic,question,correct,date\ns,Area,1,1,2024-03-04\ns,Ratio,1,{second},2024-03-04\n"
+    with pytest.raises(InputError, match=r"line 3.*--item 'topic' --item 'question'"):
+        read_log(save(content))
+    assert len(read_log(save(content), item=["topic", "question"]).items) == 2
+    assert len(read_log(save("id,student,item,correct,skill\n1,s,p,1,area\n2,s,p,1,units\n"))) == 2
+
+
+@pytest.mark.parametrize("column", ["id", "email", "class"])
+def test_namesakes_are_not_merged(column, save):
+    path = save(f"{column},student,item,correct\n7,Wei,p,1\n7,Wei,q,1\n8,Wei,p,0\n8,Wei,q,0\n")
+    with pytest.raises(InputError, match=f"'Wei' has more than one '{column}'.*--student"):
+        read_log(path)
+    assert len(read_log(path, student=["student", column]).students) == 2
 
 
 @pytest.mark.parametrize(
@@ -149,7 +175,6 @@ def test_retries_are_told_from_chance(students, items, own_items):
     ("content", "advice"),
     [
         ("student,quiz,question,correct\ns,A,1,1\nt,B,1,0\n", "--item 'quiz' --item 'question'"),
-        ("student,item,score,max score\ns,p,75,4\ns,q,30,10\n", "not divided"),
         ("student,item,correct\nnan,p,1\n", "students, 'nan' is read as a name"),
         ("student,item,correct\nBo Li,p,1\nbo  li,p,1\n", "'Bo Li', 'bo  li'"),
         ("student,item,correct\n2.02E+11,p,1\n", "rounded student ids"),

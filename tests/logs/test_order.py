@@ -33,21 +33,38 @@ def read(columns, **options):
 )
 def test_newest_first_is_turned_round(columns):
     log = read(columns)
-    assert (log.row.tolist(), log.reading.warnings) == ([3, 2, 1], ())
+    assert log.row.tolist() == [3, 2, 1]
     assert log.time is not None
+
+
+@pytest.mark.parametrize(
+    ("columns", "option"),
+    [
+        ({"date": ["2025-05-06"] * 3, "time": ["01:40", "00:20", "00:55"]}, "--time 'date' --time 'time'"),
+        ({"time": ["14:00", "15:00", "09:00"]}, "--file-order"),
+        ({"time": [45, 31, 20, 12]}, "how long it took"),
+        ({"order": [1, 2, 3, 1, 2, 3]}, "starts again"),
+        ({"Am": ["2025-05-07", "2025-05-06"]}, "--time 'Am'"),
+        ({"graded at": ["2025-05-07 08:00", "2025-05-06 08:00"]}, "--time 'graded at'"),
+        ({"date": ["03/04/2025", "03/05/2025"]}, "--date-order dmy"),
+        ({"timestamp": [1746600000, 1746600060000, 1746600120]}, "row 2.*another unit"),
+        ({"date": ["30.01", "02.02"]}, "a year"),
+        ({"timestamp": [30.01, 2.02]}, "a year"),
+        ({"date": ["30/01", "02/02"]}, "a year"),
+    ],
+    ids=str,
+)
+def test_an_order_that_is_in_doubt_is_asked_about(columns, option):
+    with pytest.raises(InputError, match=option):
+        read(columns)
+    assert read(columns, file_order=True).row[:2].tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(
     ("columns", "rows", "advice"),
     [
-        ({"date": ["2025-05-06"] * 3, "time": ["01:40", "00:20", "00:55"]}, [1, 2, 3], "taken for a duration"),
-        ({"date": ["2025-05-06"] * 3, "time": ["11:40", "08:20", "14:55"]}, [2, 1, 3], "If it is a duration"),
-        ({"time": ["14:00", "15:00", "09:00"]}, [3, 1, 2], "starts again each day"),
-        ({"order": [1, 2, 3, 1, 2, 3]}, [1, 2, 3, 4, 5, 6], "seems to start again"),
-        ({"order": [1, 2], "Sent": ["2025-05-07 08:00", "2025-05-06 08:00"]}, [1, 2], "'Sent' disagrees"),
         ({"Nr": [4, 3, 2, 1]}, [1, 2, 3, 4], "'Nr'?"),
         ({"Am": ["14-Mar", "02-Feb"]}, [1, 2], "'Am'?"),
-        ({"Am": ["02/01/2025", "01/02/2025"]}, [1, 2], "--date-order dmy"),
         ({"date": ["2025-05-07", "2025-05-06", "2025-05-06"]}, [2, 3, 1], "newest to oldest"),
         ({"timestamp": ["1.75E+12", "1.75E+12"]}, [1, 2], "rounded the times"),
     ],
@@ -57,6 +74,14 @@ def test_doubts_about_order_are_voiced(columns, rows, advice):
     log = read(columns)
     (warning,) = log.reading.warnings
     assert (log.row.tolist(), advice in warning) == (rows, True)
+
+
+@pytest.mark.parametrize(
+    "columns", [{"given": ["6 June 1944", "11 November 1918"]}, {"answer": ["2020-03-01", "2001-09-11"]}]
+)
+def test_dates_that_students_answered_give_no_order(columns):
+    log = read(columns)
+    assert (log.row.tolist(), log.time) == ([1, 2], None)
 
 
 def test_dates_of_students_and_of_items_give_no_order():
@@ -91,9 +116,10 @@ def test_any_time_column_gives_the_same_order_or_a_message(gaps, header, form, r
     moments = pl.Series([datetime(2025, 5, 13) + timedelta(minutes=sum(gaps[: at + 1])) for at in range(len(gaps))])
     columns = {name: moments.dt.to_string(each) for name, each in zip((header, "y"), form.split("|"), strict=False)}
     frame = pl.DataFrame({"student": "s", "item": list("abcdefghijkl")[: len(gaps)], "correct": 1} | columns)
-    log = read_log(frame.reverse() if reverse else frame)
-    in_order = log.item.tolist() == sorted(log.item)
+    try:
+        log = read_log(frame.reverse() if reverse else frame)
+    except InputError as error:
+        assert reverse and "--time" in str(error)  # noqa: PT017, PT018
+        return
     # Rows of one day with no time of day hold nothing to go by.
-    is_untold = form == "%F" and columns[header].n_unique() == 1
-    assert in_order or is_untold or "--time" in "".join(log.reading.warnings)
-    assert in_order or "|" in form or form == "%F"
+    assert log.item.tolist() == sorted(log.item) or (form == "%F" and reverse)

@@ -65,8 +65,3 @@ def test_recode_settles_it():
 def test_a_missing_code_is_still_asked_about_after_a_recode():
     with pytest.raises(InputError, match="--recode 9=skip"):
         read(["1", "2", "9"], recode={1: "right", 2: "wrong"})
-
-
-def test_a_stray_number_among_zeros_and_ones_is_pointed_out():
-    (warning,) = read(["0", "1"] * 20 + ["11"]).reading.warnings
-    assert "row 41" in warning

@@ -4,10 +4,12 @@ import contextlib
 import csv
 import io
 import json
+import re
 import sqlite3
 import zipfile
 
 import pytest
+import zstandard
 
 from cogtrace.errors import InputError
 from cogtrace.logs import read_item_text, read_labels, read_log
@@ -29,10 +31,57 @@ EXPORTS = {
         'A,5,a,x,3.0,EX,75.0,75.0\nB,6,b,x,,5.0,,50.0\n"Student, Test",9,c,x,4.0,,100.0,100.0\n',
         [("5", "Lab (31)", 0.75), ("6", "Essay (32)", 0.5)],
     ),
+    "canvas pictures and essays": (
+        "name,id,section,submitted,71: Graph,1.0,72: Explain,5.0,73: Argue,2.0,n correct\n"
+        "A,5,x,2025-05-07,,1.0,It is so,0.0,One view,2.0,3\nB,6,x,2025-05-07,,0.0,It is not,0.0,Another view,0.0,0\n",
+        [("5", "71", 1), ("5", "73", 1), ("6", "71", 0), ("6", "73", 0)],
+    ),
+    "canvas-gradebook split names": (
+        "LastName,FirstName,ID,Section,Lab (31)\n  Points Possible,,,,4.0\nA,B,5,x,3.0\nStudent,Test,9,x,4.0\n",
+        [("5", "Lab (31)", 0.75)],
+    ),
+    "canvas-new-quizzes": (
+        "Name,ID,Attempt,ItemID,ItemType,Add,EarnedPoints,Status,ItemID,ItemType,Halve,EarnedPoints,Status,PointsPossible\n"
+        "A,5,2,31,choice,b,1.0,Graded,32,numeric,4,4.0,Graded,5.0\nA,5,1,31,choice,a,0.0,Graded,32,numeric,3,1.0,Graded,5.0\n"
+        "B,6,1,31,choice,b,1.0,Graded,32,numeric,Not Shown,0.0,,1.0\n",
+        [("5", "31", 0), ("5", "32", 0.25), ("5", "31", 1), ("5", "32", 1), ("6", "31", 1)],
+    ),
+    "gradescope": (
+        "Name,SID,Email,Total Score,Max Points,Status,1: Add (2.0 pts),2.1 (4.0 pts),3: Pledge (0.0 pts)\n"
+        "A,5,a@example.org,3.0,6.0,Graded,2.0,1.0,0.0\nB,6,b@example.org,,6.0,Missing\n",
+        [("a@example.org", "1: Add", 1), ("a@example.org", "2.1", 0.25)],
+    ),
+    "gradescope-course": (
+        f"Name,SID,{','.join(f'{n},{n} - Max Points,{n} - Submission Time' for n in ('Lab', 'Quiz', 'Exam'))}\n"
+        "A,5,3.0,4.0,2025-05-07 08:00:00 -0700,1.0,2.0,2025-05-06 08:00:00 -0700,,9.0,\n",
+        [("5", "Quiz", 0.5), ("5", "Lab", 0.75)],
+    ),
+    "google-forms": (
+        f"Timestamp,Total score,{','.join(f'{n},{n} [Punkte],{n} [Feedback]' for n in ('Name', 'Add', 'Add', 'Why'))}\n"
+        "2025/05/06 9:00:00 AM GMT+2,3.00 / 9,A,-- / 0,,4,2.00 / 2,,5,1.00 / 4,,So,-- / 3,\n",
+        [("A", "Add", 1), ("A", "Add (2)", 0.25)],
+    ),
+    "webwork": (
+        "NO OF FIELDS,,,,,,,,,,,\nSET NAME,,,,,,hw,,,hw,,\nPROB NUMBER,,,,,,1,1,1,2,2,2\nCLOSE DATE\nCLOSE TIME\n"
+        "PROB VALUE,,,,,,2,,,3,,\n"
+        "STUDENT ID,login ID,LAST NAME,FIRST NAME,SECTION,RECITATION,STATUS,#corr,#incorr,STATUS,#corr,#incorr\n"
+        "5,a ,A,B,1,,0.5,0,2,0,0,0\n6,b ,C,D,1,,1,1,0,0,0,3\n",
+        [("a", "hw / 1", 0.5), ("b", "hw / 1", 1), ("b", "hw / 2", 0)],
+    ),
+    "prairielearn": (
+        "UID,Role,Question,Question instance,Question points,Max points,Number attempts\n"
+        "a,Student,add,1,1,4,2\na,Student,halve,2,0,4,0\nt,Staff,add,1,4,4,1\n",
+        [("a", "add", 0.25)],
+    ),
+    "kahoot": (
+        "Question Number,Question,Player,Correct / Incorrect,Correct,Score (points)\n"
+        "1 Quiz,Add,a,Correct,1,940\n2 Poll,Fun?,a,Incorrect,0,0\n3 Quiz,Add,a,Incorrect,0,0\n",
+        [("a", "1 Quiz / Add", 1), ("a", "3 Quiz / Add", 0)],
+    ),
     "blackboard long": (
         f"Username,Last Name,First Name,{','.join(BLACKBOARD)}\n"
         "u,A,B,Question ID 1,<p>Add</p>,5,2,0,1\nu,A,B,Question ID 2,Halve,<Unanswered>,1,0,\n"
-        "u,A,B,Question ID 1,Halve,2,1,1,\nu,A,B,Question ID 2,<p>Add</p>,4,2,2,\n"
+        "u,A,B,Question ID 1,Halve,2,1,1,NA\nu,A,B,Question ID 2,<p>Add</p>,4,2,NA,2\n"
         "v,C,D,Question ID 1,Explain,Because,5,,\n",
         RESULTS,
     ),
@@ -46,6 +95,7 @@ EXPORTS = {
         "Nachname,Vorname,E-Mail-Adresse,Status,Begonnen,Bewertung/3.00,Z1/2.00,Z2/1.00,F 1a /2.00,F B /1.00\n"
         "A,B,a@example.org,Beendet,2. Oktober 2025  9:00,3.00,2.00,1.00,2.00,1.00\n"
         "A,B,a@example.org,Beendet,5. März 2025  9:00,1.00,1.00,0.00,1.00,0.00\n"
+        "C,D,c@example.org,Beendet,5. März 2025  9:00,-,-,-,Bewertung notwendig,-\n"
         "Gesamtdurchschnitt,,,,,2.00,1.50,0.50,1.50,0.50\n",
         [("a@example.org", *each) for each in (("F 1a", 0.5), ("F B", 0), ("F 1a", 1), ("F B", 1))],
     ),
@@ -89,7 +139,8 @@ def saved_again(content):
     text = io.StringIO()
     rows = csv.reader(io.StringIO(content))
     numbers = (
-        [f"{float(cell):g}".replace(".", ",") if cell[1:3] in (".0", ".5") else cell for cell in row] for row in rows
+        [f"{float(cell):g}".replace(".", ",") if re.fullmatch(r"\d\.\d+", cell) else cell for cell in row]
+        for row in rows
     )
     csv.writer(text, delimiter="\t").writerows(numbers)
     return text.getvalue().encode("utf-16")
@@ -159,22 +210,32 @@ def test_py_irt(save, answers):
 
 def test_anki_collection_and_package(tmp_path, save, answers):
     reviews = [(60, 7, 2, 2500, 1), (0, 7, 1, 0, 0), (120, 7, 0, 2500, 4), (180, 8, 3, 0, 3)]
-    with contextlib.closing(sqlite3.connect(tmp_path / "collection.anki21")) as database, database:
-        database.execute("pragma journal_mode = wal")
-        database.execute("create table revlog (id, cid, ease, factor, type)")
-        database.executemany("insert into revlog values (1700000000000 + 1000 * ?, ?, ?, ?, ?)", reviews)
-    with zipfile.ZipFile(tmp_path / "deck.apkg", "w") as package:
-        package.write(tmp_path / "collection.anki21", "collection.anki21")
-        package.writestr("collection.anki2", "")
-    for name in ("collection.anki21", "deck.apkg"):
-        log = read_log(tmp_path / name)
+    with contextlib.closing(sqlite3.connect(tmp_path / "collection.anki2")) as database:
+        database.create_collation("unicase", lambda one, other: 0)
+        database.executescript(
+            "pragma journal_mode = wal; create table revlog (id, cid, ease, factor, type);"
+            "create table cards as select 7 id, 3 nid, 2 did, 1 odid;"
+            "create table notes as select 3 id, ' verbs past ' tags, '<b>ging</b>' || char(31) || 'went' flds;"
+            "create table decks (id integer primary key, name collate unicase); create index named on decks (name);"
+            "insert into decks values (1, 'German' || char(31) || 'A1')"
+        )
+        with database:
+            database.executemany("insert into revlog values (1700000000000 + 1000 * ?, ?, ?, ?, ?)", reviews)
+        with zipfile.ZipFile(tmp_path / "deck.apkg", "w") as package:
+            package.writestr("collection.anki21b", zstandard.compress(database.serialize()))
+            package.writestr("collection.anki2", "")
+        before = {file: file.read_bytes() for file in tmp_path.glob("*")}
+        logs = [read_log(tmp_path / name) for name in ("collection.anki2", "deck.apkg")]  # while Anki is open
+        assert {file: file.read_bytes() for file in tmp_path.glob("*")} == before
+    for log in logs:
         assert (answers(log), log.time.tolist()) == ([("1", "7", 0), ("1", "7", 1)], [1700000000, 1700000060])
+        assert [read_labels(each, log).table["skill"].to_list() for each in ("tags", "deck")] == [
+            ["past", "verbs"],
+            ["German::A1"],
+        ]
+        assert read_item_text("text", log).rows() == [("7", "ging went")]
     with pytest.raises(InputError, match="damaged database"):
-        read_log(save((tmp_path / "collection.anki21").read_bytes()[:200]))
-    with zipfile.ZipFile(tmp_path / "deck.apkg", "a") as package:
-        package.writestr("collection.anki21b", "")
-    with pytest.raises(InputError, match="Support older Anki versions"):
-        read_log(tmp_path / "deck.apkg")
+        read_log(save((tmp_path / "collection.anki2").read_bytes()[:200]))
 
 
 def statement(number, item, result, verb="answered", time="2025-05-06T09:00:00Z", **more):
@@ -223,6 +284,16 @@ def test_xapi_that_is_cut_short_or_ungraded(save):
         read_log(save(json.dumps(STATEMENTS[:1])))
 
 
+def test_xapi_scores_and_rotated_files(save, answers):
+    first = [statement(1, "p", {"success": False, "score": {"raw": 1, "max": 2}}), statement(2, "q", {"success": True})]
+    second = [statement(3, "r", {"score": {"raw": 1}}), statement(4, "id2", None, "voided"), first[0] | {"id": "new"}]
+    log = read_log([save(json.dumps(each), f"{at}.json") for at, each in enumerate((first, [], second))])
+    assert answers(log) == [("a@example.org", "p", 0.5), ("a@example.org", "r", 1)]
+    totals = [statement(1, "quiz", {"success": True}, "completed"), statement(2, "p", {"response": "4"})]
+    with pytest.raises(InputError, match="no graded answers"):
+        read_log(save(json.dumps(totals)))
+
+
 def check(attempt, source="server", **parts):
     event = {
         "problem_id": "block@x",
@@ -255,3 +326,10 @@ def test_open_edx(prefix, save, answers):
     assert sorted(log.reading.skipped.values()) == [1] * 4
     assert read_item_text("text", log).rows()[0] == ("x_2_1", "About x_2_1")
     assert read_log(path, first_attempts=True).outcome.tolist() == [1, 0]
+
+
+def test_open_edx_in_rotated_files(save, answers):
+    tries = [check(1, p=("a", "correct"), q=("b", "incorrect")), check(2, p=("a", "correct"), q=("c", "correct"))]
+    hours = [json.dumps(tries[0]), json.dumps(check(1, "browser")), "", '{"cut' + "\0" * 2000 + json.dumps(tries[1])]
+    log = read_log([save(hour, f"{at}.log") for at, hour in enumerate(hours)])
+    assert answers(log) == [("8", "p", 1), ("8", "q", 0), ("8", "q", 1)]

@@ -202,11 +202,11 @@ PLAIN = "student,item,correct\n"
         (PLAIN, "no rows"),
         ("student,item\na,b\n", "outcome.*'student', 'item'.*--outcome"),
         ("Title\n\nstudent;thing;correct\na;b;1\n", "item.*'student', 'thing', 'correct'.*--item"),
-        ("Title\n" + PLAIN + 'a,"two\nlines",1\n\na,b,1,0\n', "line 6: 4 fields, but the header has 3"),
+        ("Title\n" + PLAIN + 'a,"two\nlines",1\n\na,b,1,0\n', "line 6: there are more fields than the header's 3"),
         ("2\n4,5\n0,1\n", "line 2.*--layout three-line"),
         (PLAIN + ",b,1\n", "blank student: 1.*--student 'student'"),
-        (PLAIN + "a,b,0,5\n", "line 2: 4 fields"),
-        ("student,item,correct,note\na,b,1,\na,1,0,1,\n", "line 3: 5 fields"),
+        (PLAIN + "a,b,0,5\n", "line 2: there are more"),
+        ("student,item,correct,note\na,b,1,\na,1,0,1,\n", "line 3: there are more"),
         (PLAIN + 'a,b,1\na,"b,1\na,c,1\n', "line 3: a quotation mark"),
         ("Title\n" + PLAIN + 'a,"two\nlines",1\n\na,b,maybe\n', "line 6, column 'correct': 'maybe'"),
         (PLAIN + "a,b,1\nitem,student,correct\nb,a,1\n", "line 3: the header comes again"),
@@ -216,17 +216,17 @@ PLAIN = "student,item,correct\n"
         (workbook(S=[HEADER, *[[]] * 99_998, [None] * 99 + ["stray"]]), "nearly all of them empty"),
         (PLAIN.strip() + ",x" * 1000 + "\na,b,1" * 6000, "nearly all of them empty"),
         ("".join(f'{{"{n}": 1}}\n' for n in range(3000)), "nearly all of them empty"),
-        *(('{"a": ' + "[" * depth + "]" * depth + "}", "more than 64 levels") for depth in (70, 100_000)),
-        ('[{"a": 1},\n{"a": 2}', "line 2: not readable as JSON"),
+        ('{"a": ' + "[" * 100_000 + "]" * 100_000 + "}", "not readable as JSON"),
+        ('[{"a": 1},\n{"a": 2}', "not readable as JSON.*line 2"),
         (json.dumps({"a": "x" * 100_001}), "record 1: a cell is longer"),
-        ('{"student": 1}\n[1]\n', "line 2: a record is not"),
+        ('{"student": 1}\n[1]\n', "not a JSON object"),
         ('{"student": "\\ud83d"}', "middle of a character"),
         (FORMS["xlsx"][:200], "cannot be unpacked"),
         (b"\xd0\xcf\x11\xe0 no workbook", "cannot be read as a workbook"),
         (FORMS["gzip"][:-12], "cannot be unpacked"),
         (FORMS["parquet"][:-40], "damaged Parquet"),
         (zipped(a=text(), b=text()), "several files"),
-        ('{"student": 1, "item": 1, "correct": 1}\n{"student": \n', "line 2: not readable as JSON"),
+        ('{"student": 1, "item": 1, "correct": 1}\n{"student": \n', "not readable as JSON.*line 3"),
         (bytes(range(256)), "--encoding"),
         (text().encode("utf-16-le"), "--encoding"),
         (PLAIN + f"a,{'x' * 100_001},1\n", "line 2: a cell is longer"),
@@ -262,3 +262,20 @@ def test_missing_file_and_folder(tmp_path):
 def test_unknown_encoding(save):
     with pytest.raises(InputError, match="--encoding"):
         read_log(save(text()), encoding="klingon")
+
+
+@pytest.mark.parametrize("filler", ["1", " ", "1 /", "(1", "a"])
+def test_long_cells_and_headers_are_read_or_refused_at_once(filler, save):
+    """A pattern that backtracks would take a minute over any of these."""
+    long = f"a{filler * (60_000 // len(filler))}b"
+    assert len(read_log(save(f"name,p,{long}\ns,1,0\n"), layout="wide")) == 2
+    with pytest.raises(InputError, match="cannot be read as an outcome"):
+        read_log(save(f"{PLAIN}s,q,{long[1:]}\n"))
+
+
+def test_a_small_parquet_file_cannot_unpack_to_too_many_cells(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 2**20)
+    pl.select(student=pl.repeat(1, 10**6), item=1, correct=True).write_parquet(tmp_path / "log.parquet")
+    for path in (tmp_path / "log.parquet", tmp_path):
+        with pytest.raises(InputError, match="unpacks to 1,000,000 rows"):
+            read_log(path)

@@ -38,6 +38,8 @@ def test_marks_are_divided_by_their_maxima(content, options, save, answers):
         ("student,item,score,max attempts\na,p,3,4\na,q,5,20\n", {}, [3, 5]),
         ("student,item,score,max score\na,p,3,4\na,q,5,20\n", {"maximum": 1}, [3, 5]),
         ("student,p (2024),q (2025)\na,3,5\n", WIDE, [3, 5]),
+        ("student,8 / 2,What is 45 / 9\na,2,5\n", WIDE, [2, 5]),
+        ("student,p,q\nMark,4,5\nb,4,0\n", WIDE, [4, 5, 4, 0]),
         ("student,p,q\nMax,3,5\nb,4,0\n", WIDE, [3, 5, 4, 0]),
     ],
 )
@@ -56,18 +58,6 @@ def test_different_scales_draw_a_question(tops, is_asked):
     assert read_log(long, maximum=1).reading.warnings == ()
 
 
-@pytest.mark.parametrize(
-    ("content", "advice"),
-    [
-        ("student,item,score,von\na,p,3,4\na,q,20,20\nb,p,4,4\nb,q,16,20\n", "--maximum 'von'"),
-        ("student,item,score\na,51,51\na,62,51\nb,51,51\nb,62,62\n", "--key 'item'"),
-    ],
-)
-def test_columns_that_explain_the_outcome_are_pointed_out(content, advice, save):
-    (warning,) = read_log(save(content)).reading.warnings
-    assert advice in warning
-
-
 def test_answers_are_compared_with_a_key(save):
     long = save("student,item,given,wanted\ns,p,b,B\ns,q,4.0,4\ns,r,A,C\ns,t,,D\ns,u,A,\n")
     assert read_log(long, outcome="given", key="wanted").outcome.tolist() == [1, 1, 0]
@@ -83,6 +73,7 @@ def test_answers_are_compared_with_a_key(save):
         ("student,item,score\na,p,55\na,q,-99\n", {}, "--recode -99=skip"),
         ("student,item,score\na,p,3\na,q,999\na,r,5\n", {}, "--recode 999=skip"),
         ("student,item,score,out of\na,p,3,4\na,q,5,\n", {}, "line 3, column 'out of': the maximum is missing"),
+        ("student,item,score,max score\ns,p,75,4\ns,q,30,10\n", {}, "--maximum 'max score'"),
         ("student,item,score\na,p,3\n", {"maximum": 0}, "a number above 0"),
         ("student,item,score\na,p,3\n", {"maximum": {"z": 4}}, "names no item"),
         ("student,item,score\na,p,3\n", {"maximum": "top"}, "no column 'top'"),

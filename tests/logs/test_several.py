@@ -39,14 +39,17 @@ def windows(log, *spans):
         [(0, 0.6), (0.4, 1)],
         [(0, 0.3), (0, 0.7), (0, 1)],
         [(0, 1), (0.3, 0.6)],
-        [(0, 1), (0, 1)],
-        [(0.2, 1), (0, 0.8)],
     ],
 )
 def test_windows_of_a_log_give_the_log(answers, column, spans):
     kept = ["student", "item", "correct", *column]
     parts = [part.select(kept) for part in windows(course(), *spans)]
-    log, whole = read_log(parts), read_log(course().select(kept))
+    is_unclear = not column and 0 < spans[1][0] < spans[0][1]
+    if is_unclear:
+        with pytest.raises(InputError, match=r"--overlap.*--no-overlap"):
+            read_log(parts)
+        assert read_log(parts, overlap=False).reading.shared == 0
+    log, whole = read_log(parts, overlap=is_unclear or None), read_log(course().select(kept))
     assert answers(log) == answers(whole)
     assert np.array_equal(log.time, whole.time)
     assert log.reading.shared == sum(map(len, parts)) - len(whole) == log.reading.rows - len(log)
@@ -72,8 +75,8 @@ def test_a_quiz_taken_again_is_no_overlap(seed, counter):
 
 
 def test_repeats_inside_one_file_stay(save, answers):
-    twice = "student,item,correct,date\n" + "a,q,1,2024-01-31\n" * 2
-    assert len(read_log([save(twice, "1.csv"), save(twice + "a,q,1,2024-01-31\n", "2.csv")])) == 3
+    twice = "student,item,correct,date\n" + "a,q,1,2024-01-31 10:00\n" * 2
+    assert len(read_log([save(twice, "1.csv"), save(twice + "a,q,1,2024-01-31 10:00\n", "2.csv")])) == 3
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S%.3fZ"])
@@ -84,11 +87,26 @@ def test_times_that_were_cut_short_still_match(answers, form):
     assert answers(read_log([one, other.rename({"student": "user_id"})])) == answers(read_log(whole))
 
 
-def test_another_time_zone_draws_a_warning():
+def test_another_time_zone_is_proven_or_asked_about():
     one, other = (part.drop("order_id") for part in windows(course(), (0, 0.6), (0.4, 1)))
-    shifted = [one, other.with_columns(pl.col("timestamp") + 7200)]
-    assert "time zone" in read_log(shifted).reading.warnings[0]
-    assert len(read_log(shifted, file_order=True)) == len(course())
+    assert len(read_log([one, other.with_columns(pl.col("timestamp") + 7200)])) == len(course())
+    with pytest.raises(InputError, match="time zone"):
+        read_log([one.head(5), one.head(5).with_columns(pl.col("timestamp") + 3600)])
+
+
+def test_a_re_export_without_times_replaces_the_earlier_one(answers):
+    whole = course(answers=10, items=10, fixed=True).select("student", "item", "correct")
+    miskeyed = pl.when((pl.col("item") == "q2") | (pl.int_range(pl.len()) == 5)).then(1 - pl.col("correct"))
+    early = whole.filter(pl.col("item") < "q8").with_columns(correct=miskeyed.otherwise("correct"))
+    assert answers(read_log([early, whole])) == answers(read_log(whole))
+
+
+def test_a_time_tells_a_record_whatever_its_id(save):
+    head, rows = "id,student,item,correct,time\n", ["a,q,1,2024-03-04 14:00:07\n", "a,q,1,2024-04-11 09:00:11\n"]
+    first = save(f"{head}1,{rows[0]}", "1.csv")
+    assert len(read_log([first, save(f"{head}1,{rows[1]}")])) == 2
+    assert len(read_log([first, save(f"{head}7,{rows[0]}")])) == 1
+    assert len(read_log([first, save("student,item,correct,date\na,q,1,2024-03-05\n")])) == 2
 
 
 def test_an_answer_that_was_marked_again_takes_the_later_mark(save, answers):
@@ -150,7 +168,7 @@ def test_labels_and_wording_are_read_across_the_files(save):
         save("student,item,correct,time,kc (a),text\nt,q,1,2024-01-31,z,'=1+1\n", "2.csv"),
         save("student,item,correct,time\nt,q,1,2024-01-31\nt,r,1,2024-02-01\n", "3.csv"),
     ]
-    log = read_log(sources)
+    log = read_log(sources, overlap=True)
     assert read_labels("KC (A)", log).table.select("item", "skill").rows() == [
         ("p / 1", "x"),
         ("p / 1", "y"),
@@ -177,7 +195,7 @@ def test_rows_without_ids_are_different_students(save):
 
 def test_a_retry_in_the_next_file_is_a_retry(save, answers):
     sources = [save(HEAD + "a,q,0\n", "1.csv"), save(HEAD + "a,q,1\na,r,1\n", "2.csv")]
-    assert answers(read_log(sources, first_attempts=True)) == [("a", "q", 0), ("a", "r", 1)]
+    assert answers(read_log(sources, first_attempts=True, overlap=False)) == [("a", "q", 0), ("a", "r", 1)]
 
 
 def test_an_error_names_its_own_file_and_line(save):

@@ -43,7 +43,9 @@ def read(times, header="timestamp", **options):
         ["2 февраля 2024 года", "14 апреля 2024 года"],
         ["2024年1月31日 上午9:05", "2024年1月31日 下午1:05"],
         ["2025年3月3日 星期一 09:00", "2025年3月10日 星期一 08:00"],
-        ["9:59", "10:00:01"],
+        ["2024年1月2日", "2024年2月1日", "2024年2月3日"],
+        ["2024-01-31T09:00:00-05", "2024-01-31T15:30:00+01"],
+        ["2025/03/14 9:00:00 AM GMT+1", "2025/03/14 8:30:00 AM GMT"],
         ["1/2/24 9:00", "1/2/24 10:00"],
         ["3/4/24", "3/5/24", "3/14/24", "1/6/25"],
     ],
@@ -56,7 +58,7 @@ def test_times_are_compared_as_times(rising):
 
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
 def test_padded_times_with_gaps_take_the_quick_way(kind, monkeypatch):
-    monkeypatch.delattr("cogtrace.logs.meaning.times._dates")
+    monkeypatch.delattr("cogtrace.logs.meaning.dates.read_dates")
     times = pl.Series([" 2024-01-31 10:00:00", "NA", "2024-01-31 09:00:00 "], dtype=kind)
     assert read(times).row.tolist() == [3, 1, 2]
 
@@ -66,7 +68,10 @@ def test_day_and_month_are_asked_for_only_where_they_matter():
         read(["01/02/2024", "02/01/2024"])
     assert read(["01/02/2024", "02/01/2024"], date_order="dmy").row.tolist() == [2, 1]
     assert read(["01/02/2024", "02/01/2024"], date_order="mdy").row.tolist() == [1, 2]
-    assert read(["01/03/2024", "01/02/2024"]).row.tolist() == [2, 1]
+    assert read(["01/03/2024 10:00", "01/03/2024 9:00"]).row.tolist() == [2, 1]
+    days = [pl.DataFrame({"student": "s", "item": "q", "correct": 1, "date": [f"0{n}/04/2024"]}) for n in (1, 2)]
+    with pytest.raises(InputError, match="--date-order"):
+        read_log(days)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +132,6 @@ def test_date_and_time_cells_of_a_workbook(tmp_path):
     assert read_log(tmp_path / "log.xlsx").row.tolist() == read_log(frame).row.tolist() == [3, 2, 1]
 
 
-def test_possible_durations_and_unused_orders_are_pointed_out():
-    assert "--file-order" in read(["12.5", "3.1", "8"], header="time").reading.warnings[0]
+def test_unused_orders_are_pointed_out():
     assert "'log_id'" in read(["2", "1"], header="log_id").reading.warnings[0]
     assert read(["2", "1"], header="response_time").reading.warnings == ()

@@ -72,16 +72,18 @@ def test_items_that_are_only_called_totals_stay(wide, top):
     assert (log.items.to_list(), log.reading.warnings) == (items, ())
 
 
-def test_a_weighted_total_is_known_by_its_name():
+def test_a_weighted_total():
     marks = simulated(2, 5, items=3)
     marks = np.column_stack([marks, marks @ [0.25, 0.25, 0.5]])
     log = read(marks, [f"s{n}" for n in range(14)], ["p", "q", "r", "Overall"], wide=True)
     assert log.items.to_list() == ["p", "q", "r"]
 
 
-def test_rows_that_sum_up_a_group(save):
-    content = "student,p,q,r\na,1,0,1\nb,1,1,0\nc,0,1,1\n7A,2,2,2\nd,1,1,1\ne,1,0,0\nf,1,1,0\n7B,3,2,1\n"
-    assert read_log(save(content), layout="wide").students.to_list() == list("abcdef")
+def test_rows_that_sum_up_a_group():
+    first, second = simulated(3, 1), simulated(4, 1)
+    names = [*(f"a{n}" for n in range(14)), "7A", *(f"b{n}" for n in range(14)), "7B"]
+    log = read(np.vstack([first, first.sum(0), second, second.sum(0)]), names, list("pqrstuvwx"), wide=True)
+    assert set(names) - set(log.students) == {"7A", "7B"}
 
 
 def test_closing_row_of_a_long_table(save):

@@ -46,15 +46,15 @@ def test_regraded_moodle_mark_is_not_a_fraction(save):
     ("content", "students", "items"),
     [
         ("student,p,q,r\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
-        ("Quiz 3, class B\n\nstudent;p;q;r\na;1;0;1\n\nb;0;-;1\nTotal;1;0;2\n", "ab", "pqr"),
+        ("Quiz 3, class B\n\nstudent;p;q;r\na;1;0;1\n\nb;0;-;1\n", "ab", "pqr"),
         ("Quiz 3,,,\n,p,q,r\na,1,0,1\n,p,q,r\nb,0,,1\n", "ab", "pqr"),
         ("Student,p,q,r\n  Points Possible,1,1,1\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
         ("Name:,Quiz 3,Date:,6 May\nstudent,p,q,r\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
         ("Week,3,Term,2\nstudent,p,q,r\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
-        ("Quiz,Fractions,Class,7B\nElev,p,q,r\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
+        ("Quiz,Fractions,Class,7B\nname,p,q,r\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
         ("Elev,p,q,r\n,add,add,carry\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
         ("Matrikel,p,q,r\n7,1,0,1\n8,0,,1\n", "78", "pqr"),
-        (",student,class,p,q,r,Total score,note\n0,a,1,1,0,1,2,ill\n1,b,2,0,,1,1,\n", "ab", "pqr"),
+        (",student,age,p,q,r,note\n0,a,11,1,0,1,ill\n1,b,12,0,,1,\n", "ab", "pqr"),
         ("p,q,r\n1,0,1\n0,,1\n", "12", "pqr"),
         ("p,q,r\nyes,no,yes\nno,,yes\n", "12", "pqr"),
         ("id,4,5,9\na,1,0,1\nid,4,5,9\nb,0,,1\n", "ab", "459"),
@@ -96,9 +96,21 @@ def test_wide_frame_with_ids_in_its_index(answers):
     assert answers(read_log(frame, layout="wide")) == [("a", "0", 1), ("b", "0", 0), ("b", "1", 1)]
 
 
-def test_a_column_on_another_scale_is_pointed_out(save):
-    (warning,) = read_log(save("id,p,q,x\na,1,0,14\nb,0,1,15\n"), layout="wide").reading.warnings
-    assert "'x'" in warning
+@pytest.mark.parametrize(
+    ("content", "ask", "options", "answers"),
+    [
+        ("Nr,p,q\n1,7,8\n2,5,9\n4,8,3\n5,10,6\n", "--student 'Nr' or --include 'Nr'", {"student": "Nr"}, 8),
+        ("Ann,3,4,5\nBob,5,2,4\n", "--header or --no-header", {"header": False}, 6),
+        ("name,p,q\nMax,4,5\nBo,3,2\n", "--include 'Max'.*--maximum 'Max'", {"maximum": "Max"}, 2),
+        ("name,p,q\nMax,4,5\nBo,3,2\n", "--include 'Max'", {"include": "Max"}, 4),
+        ("name,p,q,r\na,1,0,1\nb,0,1,1\nTotal,1,1,2\n", "--exclude Total", {"exclude": "Total"}, 6),
+        ("name,class,p,q\na,1,1,0\nb,2,0,1\n", "--exclude class", {"exclude": "class"}, 4),
+    ],
+)
+def test_what_a_small_table_cannot_prove_is_asked(content, ask, options, answers, save):
+    with pytest.raises(InputError, match=ask):
+        read_log(save(content), layout="wide")
+    assert len(read_log(save(content), layout="wide", **options)) == answers
 
 
 @pytest.mark.parametrize(
@@ -110,8 +122,8 @@ def test_a_column_on_another_scale_is_pointed_out(save):
         ("id,p,q\na,A,C\n", "no column holds outcomes"),
         ("id,p,q\n", "no rows"),
         ("101\n011\n", "nothing between"),
-        ("1,0,1\n0,1,1\n0,1,1,1\n", "line 3: 4 fields"),
-        ("1 0 1\n0 1\n0 1 1\n", "line 2: 2 fields"),
+        ("1,0,1\n0,1,1\n0,1,1,1\n", "line 3: there are more fields"),
+        ("1 0 1\n0 1\n0 1 1\n", "line 2: fewer fields"),
     ],
 )
 def test_faulty_wide_tables(content, message, save):

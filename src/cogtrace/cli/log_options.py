@@ -52,6 +52,15 @@ _OPTIONS = (
     _option("maximum", list[str] | None, "COLUMN|N|ITEM=N", "What to divide marks by. Repeat it for each item."),
     _option("key", str | None, "COLUMN", "The right answers, to compare the outcome with. In a wide table, their row."),
     _option("label_separator", str | None, "TEXT", "What stands between several labels in a cell."),
+    _option("exclude", list[str] | None, "NAME", "A student, item or wide table's column to leave out. Repeatable."),
+    _option("include", list[str] | None, "NAME", "One to read as it is, though it looks like a total. Repeatable."),
+    _option(
+        "overlap",
+        bool | None,
+        None,
+        "Whether several logs hold some of the same answers, where that is unclear.",
+        flag="--overlap/--no-overlap",
+    ),
 )
 
 

@@ -1,6 +1,5 @@
 """How a model's log was read, so that a new log can be read in the same way."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -9,10 +8,11 @@ from cogtrace.logs.files.headers import find, is_one_of, key
 from cogtrace.logs.layouts import layouts_called, service
 from cogtrace.logs.layouts.layout import Layout
 from cogtrace.logs.log import Log
-from cogtrace.logs.options import ROLES, Options
+from cogtrace.logs.options import ROLES, Options, as_flags
 
-_OF_ANY_LOG = ("first_attempts", "label_separator")
+_OF_ANY_LOG = ("first_attempts", "label_separator", "exclude", "include")
 _OF_THE_VALUES = ("recode", "maximum", "key", "date_order", "file_order")
+_NO_KEYWORDS = ("named", "usual_maximum")
 _KEY_ROWS = "key | answer key | answers | correct | correct answer | correct answers | right answers | solution"
 
 
@@ -25,8 +25,16 @@ class Habit:
 
     @classmethod
     def of(cls, log: Log) -> Self:
-        options = replace(log.reading.options, sheet=None, encoding=None)  # These belong to one file.
-        options = replace(options, first_attempts=options.first_attempts or None)
+        options = replace(log.reading.options, sheet=None, encoding=None, overlap=None)  # These belong to the files.
+        maximum = options.maximum or options.usual_maximum
+        if log.is_wide and isinstance(maximum, str):
+            maximum = None  # It names a row, which may be a student's in the next file.
+        options = replace(options, first_attempts=options.first_attempts or None, maximum=maximum, usual_maximum=None)
+        if options.exclude or options.include:
+            columns = [at for name in log.reading.columns.get("student", ()) for at in find(log.table.headers, name)]
+            students = set(log.table.coded(*columns).values) if columns else set()
+            exclude, include = ([*sorted({*names} - students)] or () for names in (options.exclude, options.include))
+            options = replace(options, exclude=exclude, include=include)
         if log.is_wide and not is_one_of(options.key or "", _KEY_ROWS):
             options = replace(options, key=None)  # The row of right answers may be a student's.
         return cls(options, next(iter(log.reading.columns.get("outcome", ())), None))
@@ -75,9 +83,10 @@ class Habit:
 
         So they are in the service's export, whatever its column is called.
         """
-        names = _OF_ANY_LOG + _OF_THE_VALUES * (self._is_same(outcome) and layout is not service.EXPORT)
+        names = [*_OF_ANY_LOG, *(_OF_THE_VALUES if self._is_same(outcome) and layout is not service.EXPORT else ())]
         given = _keywords(options) | ({"file_order": False} if "time" in options.named else {})
-        return replace(options, **{name: getattr(self.options, name) for name in names if name not in given})
+        taken = {name: getattr(self.options, name) for name in names if name not in given}
+        return replace(options, usual_maximum=taken.pop("maximum", options.usual_maximum), **taken)
 
     def told(self, log: Log, given: Options) -> Log:
         """The log, saying what was taken from the model, and what could not be."""
@@ -103,19 +112,6 @@ class Habit:
 
 def _keywords(options: Options) -> dict[str, Any]:
     """Those that were given."""
-    values = {each.name: getattr(options, each.name) for each in fields(options) if each.name != "named"}
+    values = {each.name: getattr(options, each.name) for each in fields(options) if each.name not in _NO_KEYWORDS}
     given = {name: value for name, value in values.items() if value != getattr(Options(), name)}
     return {role: list(options.named[role]) for role in ROLES if role in options.named} | given
-
-
-def as_flags(keywords: dict[str, Any]) -> str:
-    flags = []
-    for name, value in keywords.items():
-        flag = "--" + name.replace("_", "-")
-        if isinstance(value, bool):
-            flags.append(flag if value else f"--no-{name}")
-            continue
-        pairs = [f"{one}={other}" for one, other in value.items()] if isinstance(value, dict) else value
-        values = pairs if isinstance(pairs, list) else [pairs]
-        flags += [f"{flag} {shlex.quote(str(each))}" for each in values[:6]] + ["..."] * (len(values) > 6)
-    return " ".join(flags)

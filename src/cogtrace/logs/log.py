@@ -45,6 +45,8 @@ class Reading:
     options: Options = field(default_factory=Options, repr=False, compare=False)
     parts: tuple["Reading", ...] = ()
     """Where several logs were read as one, how each was. `columns` and `options` are then those of one of them."""
+    has_maxima: bool = False
+    """Whether the file or an option says what marks are out of."""
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -89,6 +91,8 @@ class Log:
     """(answers,) Without `time`: the numbers that put the answers in order, if another export may share them."""
     is_dated: bool = field(kw_only=True, default=False)
     """Whether `time` or `order` is in seconds since 1970."""
+    date_question: str = field(kw_only=True, default="")
+    """What to ask about day and month, if they make no difference within this log but could be read either way."""
 
     def __len__(self) -> int:
         return len(self.item)

@@ -1,6 +1,7 @@
 """What the caller of `read_log` asked for."""
 
 import math
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -39,12 +40,18 @@ class Options:
     maximum: Maximum | None = None
     key: str | None = None
     label_separator: str | None = None
+    exclude: Sequence[str] = ()
+    include: Sequence[str] = ()
+    overlap: bool | None = None
+    usual_maximum: Maximum | None = None
+    """What a model remembers. It is no keyword, and holds only where the file states no maximum."""
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
         given = {name: value for name, value in keywords.items() if value is not None}
         named = {role: _headers(given.pop(role, ())) for role in ROLES}
         given["recode"] = {cell_text(value): cell_text(meaning) for value, meaning in given.get("recode", {}).items()}
+        given |= {name: [*_headers(given[name])] or () for name in ("exclude", "include") if name in given}
         if "maximum" in given:
             given["maximum"] = _maximum(given["maximum"])
         return cls({role: names for role, names in named.items() if names}, **given)
@@ -78,3 +85,16 @@ def _positive(given: Any) -> float:
     if not 0 < number < math.inf:
         raise InputError(f"--maximum takes a column, a number above 0, or ITEM=NUMBER for each item, not {given!r}.")
     return number
+
+
+def as_flags(keywords: dict[str, Any]) -> str:
+    flags = []
+    for name, value in keywords.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, bool):
+            flags.append(flag if value else f"--no-{name}")
+            continue
+        pairs = [f"{one}={other}" for one, other in value.items()] if isinstance(value, dict) else value
+        values = pairs if isinstance(pairs, list) else [pairs]
+        flags += [f"{flag} {shlex.quote(str(each))}" for each in values[:6]] + ["..."] * (len(values) > 6)
+    return " ".join(flags)

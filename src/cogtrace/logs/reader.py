@@ -8,24 +8,23 @@ from typing import Any
 from cogtrace.errors import InputError
 from cogtrace.forks import refuse_after_fork
 from cogtrace.logs.files.coded import Coded
-from cogtrace.logs.files.headers import find
+from cogtrace.logs.files.headers import find, matches
 from cogtrace.logs.files.sources import Source, Wanted, opened, read_table
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.habits import Habit
-from cogtrace.logs.layouts import LAYOUTS, MISTAKEN_FOR_WIDE, layouts_called
+from cogtrace.logs.layouts import MISTAKEN_FOR_WIDE, UNFOLDINGS, layouts_called
 from cogtrace.logs.layouts.blocks import read_blocks
 from cogtrace.logs.layouts.layout import Layout
 from cogtrace.logs.log import Log
 from cogtrace.logs.meaning import matrix
 from cogtrace.logs.meaning.columns import choose, fits, unrecognised
+from cogtrace.logs.meaning.draft import Draft
 from cogtrace.logs.meaning.long import read_long
-from cogtrace.logs.meaning.outcomes import OutcomeReader
+from cogtrace.logs.meaning.outcomes import outcome_of
 from cogtrace.logs.meaning.wide import read_wide
 from cogtrace.logs.options import InapplicableError, Options
 from cogtrace.logs.several.each import read_each
 from cogtrace.logs.several.joining import joined
-
-_UNFOLDINGS = {layout.name: layout.unfolding for layout in LAYOUTS if layout.unfolding}
 
 
 def read_log(
@@ -47,6 +46,9 @@ def read_log(
     key: str | None = None,
     label_separator: str | None = None,
     like: Habit | None = None,
+    exclude: str | Sequence[str] | None = None,
+    include: str | Sequence[str] | None = None,
+    overlap: bool | None = None,
 ) -> Log:
     """Read a log of answers. Known exports and plain tables need no keywords.
 
@@ -65,10 +67,13 @@ def read_log(
         header: Whether the first row of a wide table names its columns. By default it is judged by its cells.
         sheet: The sheet of a workbook, if several hold a table.
         encoding: The encoding of text that is not UTF-8, UTF-16 or Windows-1252.
-        maximum: What to divide marks by: a column, a number, or a number by item. 1 keeps them as they are.
+        maximum: What marks are out of: a column or row, a number, or a number by item. 1 keeps them as they are.
         key: The column of right answers, or their row in a wide table. An outcome is right if it is the same.
         label_separator: What stands between several labels in a cell, in this log and in files of its labels.
         like: How a model's log was read, which fills in the keywords that are not given. Models pass it themselves.
+        exclude: Students, items, or columns of a wide table, to leave out.
+        include: Those to read as they are, though they look like totals, maxima or facts about the student.
+        overlap: Whether several logs hold some of the same answers, where the files do not show it.
 
     Raises:
         InputError: The source cannot be read, or could be read in two ways that give different logs.
@@ -82,12 +87,12 @@ def read_log(
         return _read(source, given, like)
     if len(source) == 1:
         return read_log(source[0], **keywords, like=like)
-    return joined(read_each(source, given, partial(_read, like=like)))
+    return joined(read_each(source, given, partial(_read, like=like)), given.overlap)
 
 
 def _read(source: Source, given: Options, like: Habit | None) -> Log:
     table, found, options = _find(source, given, like)
-    log = (read_wide if found.shape == "wide" else read_long)(table, found, options)
+    log = (read_wide if found.shape == "wide" else read_long)(Draft(table, found, options))
     log = replace(log, reading=replace(log.reading, options=options))
     return log if like is None else like.told(log, given)
 
@@ -132,14 +137,14 @@ def _find_table(
         # A number names a column by its position, in a table that has no header.
         named = completed(cells, layouts[-1]).named
         names = [name for given in named.values() for name in given if not name.isdecimal()]
-        return bool(names) and all(find(cells, name) for name in names)
+        if names or options.header is False:
+            return bool(names) and all(find(cells, name) for name in names)
+        is_named = matches([cell for cell in cells if not cell.endswith(":")], *layouts[-1].student)
+        return (
+            bool(is_named) and 2 * sum(bool(cell) and outcome_of(cell) is None for cell in cells[1:]) >= len(cells) - 1
+        )
 
-    wanted = Wanted(is_header, options.sheet, options.encoding, _UNFOLDINGS)
-    if is_grid and options.header is not False:
-        # Against a key, any text is an answer, so only its names tell the header.
-        is_value = OutcomeReader(layouts[-1], options.recode).can_read if options.key is None else bool
-        wanted = replace(wanted, titles=partial(matrix.title_rows, names=layouts[-1].student, is_value=is_value))
-    table = read_table(source := opened(source), wanted)
+    table = read_table(source := opened(source), Wanted(is_header, options.sheet, options.encoding, UNFOLDINGS))
     if table.layout is not None:
         layouts = layouts_called(table.layout)
     layout = layout_of(table.headers)

@@ -21,7 +21,9 @@ class Scale(NamedTuple):
     top_mark: float | None = None  # and this was the top of the scale before that
 
     def observed(self, outcome: Floats) -> Floats:
-        """The outcomes that predictions are about."""
+        """The outcomes that predictions are about. Except in grades, extra credit counts as full marks."""
+        if self.pass_mark is None and self.kind != "grades" and (outcome > self.highest).any():
+            return np.minimum(outcome, self.highest)
         return outcome if self.pass_mark is None else (outcome >= self.pass_mark).astype(float)
 
     def to_model(self, outcome: Floats) -> Floats:

@@ -14,7 +14,7 @@ from cogtrace.errors import InputError
 from cogtrace.fitting.hints import Given, given_of, if_present, label_features, label_table
 from cogtrace.fitting.options import Options
 from cogtrace.fitting.placing import named_rows
-from cogtrace.fitting.scales import suits
+from cogtrace.fitting.scales import other_scale, suits
 from cogtrace.logs import Log, read_item_text, read_labels
 from cogtrace.logs.labels.skills import Labels
 from cogtrace.logs.layouts.service import EXPORT
@@ -53,7 +53,7 @@ class Earlier(NamedTuple):
 
 
 def obstacle(earlier: Earlier, options: Options, log: Log) -> str | None:
-    """Why the fit must start afresh, if it must."""
+    """Why the fit must start afresh, if it must. A log on another scale is no reason, but an error."""
     reported, scale = earlier.predictor.reported, earlier.scale
     relabelled = options.keep_labels and options.labels is not None
     reasons = {
@@ -65,11 +65,13 @@ def obstacle(earlier: Earlier, options: Options, log: Log) -> str | None:
         "the earlier skills are not labels": relabelled
         and not earlier.skills.is_in(earlier.label_names.implode()).any(),
         "--combine differs": reported.q.combine and options.combine not in (None, reported.q.combine),
-        "the outcomes are on another scale": not suits(scale, log)
-        or options.pass_mark not in (None, scale.pass_mark)
+        "the outcomes are on another scale": options.pass_mark not in (None, scale.pass_mark)
         or options.outcome_type not in (None, scale.kind),
     }
-    return next((reason for reason, holds in reasons.items() if holds), None)
+    found = next((reason for reason, holds in reasons.items() if holds), None)
+    if found is None and not suits(scale, log):
+        raise other_scale(scale, log)
+    return found
 
 
 def inherited(options: Options, earlier: Earlier) -> Options:

@@ -1,35 +1,82 @@
 """Anki's own files: an SQLite database, alone or in a package."""
 
 import contextlib
+import json
+import shutil
 import sqlite3
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from cogtrace.errors import InputError
+from cogtrace.logs.files import limits
+from cogtrace.logs.files.coded import SEVERAL
 from cogtrace.logs.files.frames import from_frame
 from cogtrace.logs.files.table import Table
 
 SIGNATURE = b"SQLite format 3\0"
-_COLUMNS = ("id", "cid", "ease", "factor", "type")
+_REVIEW = ("id", "cid", "ease", "factor", "type")
+_ABOUT_CARDS = {"cid": pl.Int64, "tags": pl.String, "deck": pl.String, "text": pl.String}
+_MARKUP = r"<[^<>]*>|\[sound:[^\]]*\]|\{\{c\d+::|\}\}|&nbsp;|\x1f"
 
 
-def in_package(name: str, members: Sequence[str]) -> list[str]:
+def in_package(members: Sequence[str]) -> list[str]:
     """The collection among the members of a zip, if there is one. Newer ones come with an older decoy."""
-    found = sorted({"collection.anki2", "collection.anki21", "collection.anki21b"} & set(members))[-1:]
-    if found == ["collection.anki21b"]:
-        raise InputError(f"{name} is in Anki's newest format. Export it with 'Support older Anki versions' ticked.")
-    return found
+    return sorted({"collection.anki2", "collection.anki21", "collection.anki21b"} & set(members))[-1:]
+
+
+def with_recent_reviews(file: Path, data: bytes) -> bytes:
+    """The collection with what is still in its write-ahead log. Opening it changes both files, so copies are used."""
+    log = Path(f"{file.resolve()}-wal")
+    if not log.is_file():
+        return data
+    limits.check_bytes(str(log), log.stat().st_size)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "collection")
+        copy.write_bytes(data)
+        shutil.copyfile(log, f"{copy}-wal")
+        with _database(str(file), copy) as database:
+            return database.serialize()
 
 
 def from_collection(name: str, data: bytes) -> Table:
+    """A row a review, with its card's tags, deck and text where the collection has them."""
+    with _database(name, ":memory:") as database:
+        # Bytes 18 and 19 may ask for a write-ahead log, which a database in memory cannot have.
+        database.deserialize(data[:18] + b"\1\1" + data[20:])
+        tables = {table for (table,) in database.execute("select name from sqlite_master where type = 'table'")}
+        if "revlog" not in tables:
+            raise InputError(f"{name} is a database, but not an Anki collection. Export its answers as CSV.")
+        rows = database.execute(f"select {', '.join(f'cast({each} as int)' for each in _REVIEW)} from revlog")
+        reviews = pl.DataFrame(rows.fetchall(), dict.fromkeys(_REVIEW, pl.Int64), orient="row")
+        if {"cards", "notes"} <= tables:
+            reviews = reviews.join(_cards(database, tables), on="cid", how="left", maintain_order="left")
+    return from_frame(reviews, name)
+
+
+def _cards(database: sqlite3.Connection, tables: set[str]) -> pl.DataFrame:
+    decks = {}
+    if "decks" in tables:
+        decks = dict(database.execute("select id, replace(name, char(31), '::') from decks"))
+    elif "col" in tables:
+        for (listed,) in database.execute("select decks from col"):
+            decks = {int(deck): about["name"] for deck, about in json.loads(listed or "{}").items()}
+    # While a card is in a filtered deck, `odid` is its own.
+    has_home = database.execute("select 1 from pragma_table_info('cards') where name = 'odid'").fetchall()
+    deck = "coalesce(nullif(odid, 0), did)" if has_home else "did"
+    rows = database.execute(f"select cards.id, tags, {deck}, flds from cards join notes on notes.id = nid")
+    cards = [(card, SEVERAL.join(str(tags).split()), decks.get(at), str(fields)) for card, tags, at, fields in rows]
+    text = pl.col("text").str.replace_all(_MARKUP, " ").str.replace_all(r"\s+", " ").str.head(limits.MAX_CELL_LENGTH)
+    return pl.DataFrame(cards, _ABOUT_CARDS, orient="row").with_columns(text).unique("cid")
+
+
+@contextlib.contextmanager
+def _database(name: str, path: str | Path) -> Iterator[sqlite3.Connection]:
     try:
-        with contextlib.closing(sqlite3.connect(":memory:")) as database:
-            # Bytes 18 and 19 may ask for a write-ahead log, which a database in memory cannot have.
-            database.deserialize(data[:18] + b"\1\1" + data[20:])
-            if not database.execute("select 1 from sqlite_master where type = 'table' and name = 'revlog'").fetchall():
-                raise InputError(f"{name} is a database, but not an Anki collection. Export its answers as CSV.")
-            rows = database.execute(f"select {', '.join(f'cast({each} as int)' for each in _COLUMNS)} from revlog")
-            return from_frame(pl.DataFrame(rows.fetchall(), dict.fromkeys(_COLUMNS, pl.Int64), orient="row"), name)
-    except sqlite3.Error as error:
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            database.create_collation("unicase", lambda one, other: (one > other) - (one < other))  # Anki's own
+            yield database
+    except (sqlite3.Error, json.JSONDecodeError) as error:
         raise InputError(f"{name} is a damaged database ({error}). Close Anki, and copy it again.") from None

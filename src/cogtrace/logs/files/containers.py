@@ -1,6 +1,5 @@
-"""From a path to the bytes of one table: standard input, gzip, zip, and text encodings."""
+"""From a path to the bytes of one table: standard input, gzip, zstd, zip, and text encodings."""
 
-import codecs
 import gzip
 import io
 import os
@@ -14,7 +13,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from charset_normalizer import from_bytes
+import zstandard
+from bs4 import UnicodeDammit
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files import anki_collections, limits
@@ -23,6 +23,7 @@ from cogtrace.logs.files.table import Table
 
 ZIP = b"PK\x03\x04"
 _GZIP = b"\x1f\x8b"
+_ZSTD = b"\x28\xb5\x2f\xfd"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
 
 
@@ -37,7 +38,7 @@ class Content(NamedTuple):
 def unpacking(name: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile, zstandard.ZstdError) as error:
         raise InputError(f"{name} cannot be unpacked ({error}). Download or save it again.") from None
 
 
@@ -51,6 +52,8 @@ def read_bytes(path: str | os.PathLike[str]) -> Content:
             file = Path(path).expanduser()
             limits.check_bytes(name, file.stat().st_size)
             data = file.read_bytes()
+            if data.startswith(anki_collections.SIGNATURE):
+                data = anki_collections.with_recent_reviews(file, data)
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror}. Check the path.") from None
     limit = limits.unpacked_limit(len(data))
@@ -59,6 +62,8 @@ def read_bytes(path: str | os.PathLike[str]) -> Content:
             data = _unzip(name, data, limit)
         if data.startswith(_GZIP):
             data = _read_at_most(name, gzip.GzipFile(fileobj=io.BytesIO(data)), limit)
+        if data.startswith(_ZSTD):
+            data = _read_at_most(name, zstandard.open(io.BytesIO(data)), limit)
         if data.startswith(ZIP):
             _unzip(name, data, limit)  # A workbook that was packed again has not had its size checked.
     return Content(name, data)
@@ -78,7 +83,7 @@ def _unzip(name: str, data: bytes, limit: int) -> bytes:
         limits.check_bytes(name, sum(member.file_size for member in archive.infolist()), limit)
         if _WORKBOOK_PARTS & set(archive.namelist()):
             return data
-        tables = anki_collections.in_package(name, archive.namelist()) or [
+        tables = anki_collections.in_package(archive.namelist()) or [
             member
             for member in archive.namelist()
             if not member.endswith(("/", ".pdf", ".md"))
@@ -102,28 +107,29 @@ class Text(NamedTuple):
         if self.assumed is None:
             return table
         said = f"{table.name} is not UTF-8, and is read as {self.assumed}. If names look garbled, give --encoding"
-        if self.assumed == "UTF-16":
+        if self.assumed.startswith("UTF-16"):
             return replace(table, notes=(f"{said}.", *table.notes))
         return replace(table, warnings=(f"{said}, as in --encoding cp1251 for Cyrillic.", *table.warnings))
 
 
 def to_utf8(name: str, data: bytes, encoding: str | None) -> Text:
-    matches = from_bytes(
-        data,
-        cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"],
-        threshold=float("inf"),  # Ids and formulas look like noise to a test that is meant for prose.
-        preemptive_behaviour=False,
+    """The text in the encoding that is given or that its byte-order mark names; else UTF-8, or else Windows-1252."""
+    try:
+        if encoding is None:
+            found = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252"])
+            text, used = found.unicode_markup or "", found.original_encoding
+        else:
+            text, used = data.decode(encoding), None
+        data = text.removeprefix("\ufeff").encode()
+    except (UnicodeError, LookupError):
+        raise not_text(name, encoding) from None
+    if b"\r" in io.BytesIO(data).readline() or re.match(rb'(?:"[^"]*+"|[^"\r\n]++)*+\r', data[: 2**20]):
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return Text(data, None if used in (None, "utf-8") else str(used).title().replace("Utf", "UTF"))
+
+
+def not_text(name: str, encoding: str | None) -> InputError:
+    return InputError(
+        f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor Parquet or a workbook. "
+        "If it is text, name its encoding with --encoding, as in --encoding shift_jis or utf-16-le."
     )
-    # The library's own ranking takes some valid UTF-8, such as `€5`, for Windows-1252.
-    match = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
-    text = None if match is None else data if match.encoding == "utf_8" else str(match).encode()
-    if match is None or text is None or b"\0" in text:
-        raise InputError(
-            f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor Parquet or a workbook. "
-            "If it is text, name its encoding with --encoding, as in --encoding shift_jis or utf-16-le."
-        )
-    text = text.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in io.BytesIO(text).readline() or re.match(rb'(?:"[^"]*+"|[^"\r\n]++)*+\r', text[: 2**20]):
-        text = text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    certain = encoding or "utf_8" in match.could_be_from_charset
-    return Text(text, None if certain else "UTF-16" if match.encoding == "utf_16" else "Windows-1252")

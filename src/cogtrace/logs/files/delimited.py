@@ -1,4 +1,4 @@
-"""Delimited text: its first rows under each separator, and its body under the chosen one."""
+"""Delimited text: its separator, its first rows, and the table under one of them."""
 
 import contextlib
 import csv
@@ -7,133 +7,136 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
+from clevercsv import Detector
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files import limits
+from cogtrace.logs.files.coded import as_text
 from cogtrace.logs.files.table import Table
 
-# In order of preference: a comma may be a decimal mark, and a space may be anything.
-SEPARATORS = "\t;|, "
+_SEPARATORS = "\t;|,"
+_SAMPLE_LINES = 120
+_SAMPLE_CHARACTERS = 20_000
+_QUOTED = '"(?:[^"]|"")*'
 
 
 @dataclass(frozen=True)
 class Delimited:
-    """UTF-8 text with line feeds, seen through one separator."""
+    """UTF-8 text with line feeds."""
 
     name: str
     data: bytes
     separator: str
 
+    @classmethod
+    def of(cls, name: str, data: bytes) -> Self:
+        """The text with its separator. That is a space only where the lines hold none of the others."""
+        lines = [line.decode() for line in itertools.islice(io.BytesIO(data), _SAMPLE_LINES) if line.strip()]
+        if sum(any(mark in line for mark in _SEPARATORS) for line in lines) < min(2, len(lines) / 2):
+            return cls(name, re.sub(rb'(?m)("[^"]*+")|^ ++| ++$|( ) ++', rb"\1\2", data), " ")
+        # Only the marks matter, so each run of other text is cut short, and padding goes.
+        sample = re.sub(rf'([^{_SEPARATORS}"\n]{{12}})[^{_SEPARATORS}"\n]+', r"\1", "".join(lines).replace(" ", ""))
+        dialect = Detector().detect(sample[:_SAMPLE_CHARACTERS], delimiters=list(_SEPARATORS))
+        return cls(name, data, (dialect and dialect.delimiter) or ",")
+
     def head(self, count: int) -> list[list[str]]:
         """The cells of the first rows."""
-        return [cells for _, cells in itertools.islice(self._rows(0, strict=False), count)]
+        return [cells for _, cells in itertools.islice(self._first_rows(), count)]
 
     def table(self, header_row: int) -> Table:
         """The table under that row of `head`."""
-        rows = list(itertools.islice(self._rows(0, strict=False), header_row + 1))
-        lines_above, headers = rows[-1]
+        *_, (above, headers) = itertools.islice(self._first_rows(), header_row + 1)
         limits.check_shape(self.name, _count_lines(self.data), len(headers), len(self.data))
-        cells = self._cells(lines_above, len(headers))
-        return replace(Table.of(self.name, headers, cells.get_columns()), unit="line", first=lines_above + 1)
-
-    def _lines(self, skip: int) -> Iterator[bytes]:
-        return itertools.islice(io.BytesIO(self.data), skip, None)
-
-    def _cells(self, skip: int, width: int) -> pl.DataFrame:
-        """The rows after `skip` lines."""
-        if not any(self._lines(skip)):
-            return pl.DataFrame(schema=_schema(width))
-        has_quotes = b'"' in self.data
-        if has_quotes and self.separator == "\t" and _line_a_row(self._lines(skip), width):
-            # DataShop never quotes, so a quotation mark in it must not join cells or lines.
-            cell = pl.all()
-            quoted = cell.str.contains(r'^ *"(?:[^"]|"")*" *$')
-            inner = cell.str.strip_chars(" ").str.strip_prefix('"').str.strip_suffix('"')
-            unquoted = pl.when(quoted).then(inner.str.replace_all('""', '"', literal=True)).otherwise(cell)
-            return _parse(self.data, skip, width, "\t", quote=None).select(unquoted)
-        padded_quotes = has_quotes and re.search(rb' "(?<=[\n %b] ")' % self.separator.encode(), self.data)
-        if self.separator != " " and not padded_quotes:
-            with contextlib.suppress(pl.exceptions.PolarsError):
-                return _parse(self.data, skip, width, self.separator)
-        return _parse(self._regular(skip, width), 0, width, ",")
-
-    def _regular(self, skip: int, width: int) -> bytes:
-        """Rewrite loosely typed rows as regular CSV, or say which line is wrong: polars does neither."""
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        spare_separator, ends_blank = None, False
-        for line, cells in self._rows(skip, strict=True):
-            # Between spaces there is no blank cell, so a short row does not say which one is missing.
-            if "".join(cells[width:]).strip() or (self.separator == " " and 0 < len(cells) < width):
-                raise self._wrong_width(line, len(cells), width)
-            if len(cells) > width and "".join(cells).strip():
-                spare_separator = spare_separator or self._wrong_width(line, len(cells), width)
-            ends_blank |= len(cells) == width and not cells[-1] and any(cells)
-            writer.writerow(cells[:width])
+        *columns, surplus = self._cells(above, len(headers) + 1)
+        table = replace(Table.of(self.name, headers, columns), unit="line", first=above + 1)
+        for row in as_text(surplus).is_not_null().arg_true() if surplus.count() else ():
+            raise self._too_long(table.place(row), len(headers))
         # Where rows may end in a blank, a spare separator can mean that cells have moved to the right.
-        if spare_separator and ends_blank:
-            raise spare_separator
-        return text.getvalue().encode()
+        blanks, ending = columns[-1].null_count(), f"{self.separator}\n".encode()
+        is_usual = next(itertools.islice(io.BytesIO(self.data), above, None), b"").count(ending[:1]) >= len(headers)
+        if blanks and not is_usual and self.data.count(ending) > blanks:
+            cell = rf'[^{self.separator}\n"]'
+            shifted = rf"(?m)^(?:{cell}*+[{self.separator}]){{{len(headers) - 1}}}{cell}++[{self.separator}]"
+            for found in re.finditer(shifted.encode(), self.data):
+                if (line := _count_lines(self.data[: found.start()]) + 1) > above:
+                    raise self._too_long(f"{self.name}, line {line}", len(headers))
+        if self.separator == " ":  # There is no blank cell, so a short row does not say which one is missing.
+            for row in (columns[0].is_not_null() & columns[-1].is_null()).arg_true():
+                raise InputError(f"{table.place(row)}: fewer fields than the header. Write NA for a blank cell.")
+        return table
 
-    def _wrong_width(self, line: int, fields: int, width: int) -> InputError:
+    def _too_long(self, place: str, width: int) -> InputError:
         step = f"Put quotation marks around a cell that contains {self.separator!r}, or add the missing header"
         if width <= 2:
-            step = "Start the file with its header; for a block of lines a student, give --layout three-line"
-            step += " or --layout four-line"
-        return InputError(
-            f"{self.name}, line {line}: {fields} fields, but the header has {width}. "
-            f"{step if fields > width else 'Write NA for a blank cell'}."
-        )
+            step += ". For a block of lines a student, give --layout three-line or --layout four-line"
+        return InputError(f"{place}: there are more fields than the header's {width}. {step}.")
 
-    def _rows(self, skip: int, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-        """Each row with the line on which it ends. Unless `strict`, a faulty row just ends them."""
-        lines: Iterator[str] = map(bytes.decode, self._lines(skip))
-        if self.separator == " ":
-            lines = (line.strip() + "\n" for line in lines)
-        after_quote = re.compile(rf'(?<=") +(?=[{self.separator}\n]|$)')
-        lines = (after_quote.sub("", line) if '" ' in line and self.separator != " " else line for line in lines)
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
-        line = skip
-        try:
+    def _first_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with the line on which it ends."""
+        lines = map(bytes.decode, io.BytesIO(self.data))
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        with contextlib.suppress(csv.Error):
             for cells in reader:
-                line = skip + reader.line_num
-                yield line, cells
-        except csv.Error as error:
-            place = f"{self.name}, line {line + 1}"
-            if strict and "field limit" in str(error):
-                raise limits.long_cell(place) from None
-            if strict:
+                yield reader.line_num, cells
+
+    def _cells(self, skip: int, width: int) -> pl.DataFrame:
+        """The rows after `skip` lines, in `width` columns."""
+        text = io.BytesIO(self.data)
+        start = sum(map(len, itertools.islice(text, skip)))
+        if self.data.find(b'"', start) < 0:
+            return self._parse(self.data, skip, width)
+        if self.separator == "\t" and all(line.count(b"\t") == width - 2 or line.isspace() for line in text):
+            # DataShop never quotes, so a quotation mark in it must not join cells or lines.
+            cell = pl.all()
+            inner = cell.str.strip_chars(" ").str.slice(1).str.strip_suffix('"').str.replace_all('""', '"')
+            unquoted = pl.when(cell.str.contains(f'^ *{_QUOTED}" *$')).then(inner).otherwise(cell)
+            return self._parse(self.data, skip, width, quote=None).select(unquoted)
+        if not re.search(rb' "(?<=[\n %b] ")' % self.separator.encode(), self.data):
+            with contextlib.suppress(InputError):
+                return self._parse(self.data, skip, width)
+        return self._parse(self._requoted(self.data[start:], skip), 0, width)
+
+    def _requoted(self, body: bytes, skip: int) -> bytes:
+        """The text without padding around quoted cells, and with quotes around a cell such as `5" nail`."""
+
+        def mended(cell: re.Match[bytes]) -> bytes:
+            if cell["quoted"]:
+                return cell["quoted"]
+            if cell[0].lstrip().startswith(b'"'):
+                line = skip + body.count(b"\n", 0, cell.start()) + 1
                 raise InputError(
-                    f"{place}: a quotation mark is not closed at the end of its cell, or a line break is stray "
-                    f'({error}). Put the whole cell in quotation marks, and write a mark inside it as "".'
-                ) from None
+                    f"{self.name}, line {line}: a quotation mark is not closed at the end of its cell. "
+                    'Put the whole cell in quotation marks, and write a mark inside it as "".'
+                )
+            return b'"%b"' % cell[0].replace(b'"', b'""')
+
+        ends, padding = rf"{self.separator}\n", "" if self.separator == " " else " *+"
+        quoted = rf'{padding}(?P<quoted>{_QUOTED}+"){padding}(?![^{ends}])'
+        return re.sub(rf'(?<![^{ends}])(?:{quoted}|[^{ends}"]*+"[^{ends}]*)'.encode(), mended, body)
+
+    def _parse(self, data: bytes, skip: int, width: int, quote: str | None = '"') -> pl.DataFrame:
+        try:
+            return pl.read_csv(
+                data,
+                has_header=False,
+                skip_lines=skip,
+                separator=self.separator,
+                quote_char=quote,
+                schema={str(at): pl.String for at in range(width)},
+                missing_columns="insert",
+                extra_columns="ignore",
+                truncate_ragged_lines=True,
+                raise_if_empty=False,
+            )
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{self.name} cannot be read as CSV ({str(error)[:100]}). Save it again.") from None
 
 
 def _count_lines(data: bytes) -> int:
     """Several times faster than `bytes.count`."""
     blocks = np.array_split(np.frombuffer(data, np.uint8), len(data) // 2**18 + 1)
     return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
-
-
-def _line_a_row(lines: Iterator[bytes], width: int) -> bool:
-    """Whether every line that has anything on it has the tabs of one whole row."""
-    return all(line.count(b"\t") == width - 1 or line.isspace() for line in lines)
-
-
-def _schema(width: int) -> dict[str, type[pl.String]]:
-    return {str(at): pl.String for at in range(width)}
-
-
-def _parse(data: bytes, skip: int, width: int, separator: str, quote: str | None = '"') -> pl.DataFrame:
-    return pl.read_csv(
-        data,
-        has_header=False,
-        skip_lines=skip,
-        separator=separator,
-        quote_char=quote,
-        schema=_schema(width),
-        missing_columns="insert",
-    )

@@ -34,7 +34,8 @@ class Folder(NamedTuple):
         return tuple(map(restore_header, self.columns))
 
     def whole(self) -> Table:
-        limits.check_shape(self.name, self.rows, len(self.columns))
+        size = sum(Path(file).stat().st_size for file in self.files)
+        limits.check_parquet(self.name, self.rows, len(self.columns), size)
         with _readable(self.name):
             return replace(frames.from_frame(self._scan(range(self.rows)), self.name), files=len(self.files))
 

@@ -59,7 +59,7 @@ def _from_pandas(cells: Any) -> pl.Series:
 def cell_text(cell: object) -> str:
     """A Python value as it would stand in a CSV file."""
     if isinstance(cell, list | tuple | set | frozenset | np.ndarray):
-        return SEVERAL.join(map(cell_text, cell))
+        return SEVERAL.join(str(each) if isinstance(each, list) else cell_text(each) for each in cell)
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
     return "" if cell is None else str(cell)
@@ -68,7 +68,7 @@ def cell_text(cell: object) -> str:
 def from_parquet(name: str, data: bytes) -> Table:
     try:
         scan = pl.scan_parquet(io.BytesIO(data))
-        limits.check_shape(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        limits.check_parquet(name, scan.select(pl.len()).collect().item(), len(scan.collect_schema()), len(data))
         return from_frame(scan, name)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{name} is a damaged Parquet file ({error}). Download or save it again.") from None

@@ -11,7 +11,7 @@ Columns = tuple[int, ...]
 """The positions of the columns that together fill one role."""
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=2**15)
 def key(header: str) -> str:
     """A header without its letter case, spacing and punctuation: `Student ID` is `studentid`."""
     return re.sub(r"[\W_]+", "", header.casefold())
@@ -39,11 +39,22 @@ def is_one_of(text: str, names: str) -> bool:
     return (key(text),) in _keys(names)
 
 
-def matches(headers: Sequence[str], *tiers: str) -> list[Columns]:
-    """The columns that the first list of names with any match names, in that list's order."""
+@functools.lru_cache(maxsize=8)
+def _columns_by_key(headers: tuple[str, ...]) -> dict[str, list[int]]:
     at: dict[str, list[int]] = {}
     for column, header in enumerate(headers):
         at.setdefault(key(header), []).append(column)
+    return at
+
+
+def stem(header: str) -> str:
+    """The key of a header without the number that ends it: `Auto Score 2` and `ItemID.1` lose theirs."""
+    return key(header).rstrip("0123456789").removesuffix("duplicated")
+
+
+def matches(headers: Sequence[str], *tiers: str) -> list[Columns]:
+    """The columns that the first list of names with any match names, in that list's order."""
+    at = _columns_by_key(tuple(headers))
     for tier in tiers:
         found: list[Columns] = []
         for first, *others in _keys(tier):
@@ -60,6 +71,11 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     """Names for a message, quoted and cut short."""
     shown = ", ".join(repr(name if len(name) <= 60 else f"{name[:57]}...") for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def joint_name(names: Sequence[str]) -> str:
+    """One name for several sources."""
+    return " + ".join(names) if len(names) <= 3 else f"{names[0]} + {len(names) - 1:,} more"
 
 
 def restore_header(header: str) -> str:

@@ -9,7 +9,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 500_000_000
 MAX_CELL_LENGTH = 100_000
 ALWAYS_READ_CELLS = 5_000_000
-MAX_NESTING = 64
+_BYTES_A_CELL = 4
 
 
 def unpacked_limit(packed_bytes: int) -> int:
@@ -39,8 +39,14 @@ def check_shape(name: str, rows: int, columns: int, size: int = MAX_CELLS, earli
         )
 
 
-def too_deep(name: str) -> InputError:
-    return InputError(f"{name} is nested more than {MAX_NESTING} levels deep, the limit. Write one flat object a line.")
+def check_parquet(name: str, rows: int, columns: int, size: int) -> None:
+    """Runs of one value take no room in Parquet, so its cells are limited as the bytes of a packed file are."""
+    check_shape(name, rows, columns)
+    if rows * columns > (most := max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * size) // _BYTES_A_CELL):
+        raise InputError(
+            f"{name} unpacks to {rows:,} rows of {columns:,} columns; the limit for its size is {most:,} cells. "
+            "Keep only the columns that you need, or save it as CSV."
+        )
 
 
 def long_cell(place: str) -> InputError:

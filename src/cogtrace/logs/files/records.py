@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,14 +13,14 @@ import polars as pl
 from cogtrace.errors import InputError
 from cogtrace.logs.files import limits
 from cogtrace.logs.files.frames import cell_text, from_frame, whole_characters
+from cogtrace.logs.files.headers import joint_name
 from cogtrace.logs.files.table import Table
 
 Record = dict[str, Any]
 
 _BATCH = 20_000
 _CLAIMING_RECORDS = 100
-_SPACE = re.compile(r"\s*")
-_NOT_JSON = "line that is not JSON"
+_VALUE = re.compile(r"\S")
 
 
 class Unfolding(NamedTuple):
@@ -28,10 +28,12 @@ class Unfolding(NamedTuple):
 
     claims: Callable[[Record], bool]
     """Whether a record is one of this platform's."""
-    rows: Callable[[Iterator[Record], list[str]], Iterable[Record | str]]
-    """From all the records, flat rows and the reason for each one that is skipped. It may add warnings."""
+    rows: Callable[[list[Iterator[Record]], list[str]], Iterable[Record | str]]
+    """From the records of each file, flat rows and the reason for each one that is skipped. It may add warnings."""
     is_server_log: bool = False
     """Whether a line may start with other text, or be broken."""
+    is_stream: bool = True
+    """Whether several files are one stream of events."""
 
 
 def field(record: object, *path: str) -> Any:
@@ -41,40 +43,51 @@ def field(record: object, *path: str) -> Any:
     return record
 
 
-def from_json(name: str, data: bytes, unfoldings: Mapping[str, Unfolding]) -> Table | None:
-    """None if the text is not JSON. Values become text, as a field's type may vary by record."""
-    start = re.match(rb'\s*(\[\s*)?\{\s*"', data)
-    if not (start or re.search(rb'\s\{"', data[:1000])):
+class Stream(NamedTuple):
+    """The records of one file, and the layout that claims them, if one does."""
+
+    name: str
+    size: int
+    layout: str | None
+    records: Iterator[Record]
+    skipped: Counter[str]
+
+
+def stream_of(name: str, data: bytes, unfoldings: Mapping[str, Unfolding]) -> Stream | None:
+    """The records of JSON text, or None if it is not JSON."""
+    start = re.match(rb'\s*+(\[\s*+)?\{\s*+"', data)
+    if not (start or re.search(rb'[\s\0]\{"', data[: 2**16])):
         return None
     text, skipped = data.decode(), Counter[str]()
-    head = list(itertools.islice(_lines(name, text[: 2**20], Counter()), _CLAIMING_RECORDS))
+    head = list(itertools.islice(_lines(text[: 2**20], Counter()), _CLAIMING_RECORDS))
     for layout, unfolding in unfoldings.items():
         if unfolding.is_server_log and any(map(unfolding.claims, head)) and not (start and start[1]):
-            return _unfolded(name, len(data), layout, unfolding, _lines(name, text, skipped), skipped)
+            return Stream(name, len(data), layout, _lines(text, skipped), skipped)
     if not start:
         return None
     records = _records(name, text)
     head = list(itertools.islice(records, _CLAIMING_RECORDS))
-    records = itertools.chain(head, records)
-    for layout, unfolding in unfoldings.items():
-        if any(map(unfolding.claims, head)):
-            return _unfolded(name, len(data), layout, unfolding, records, skipped)
-    return replace(_table(name, len(data), records), unit="record")
+    claimed = next((layout for layout, each in unfoldings.items() if any(map(each.claims, head))), None)
+    return Stream(name, len(data), claimed, itertools.chain(head, records), skipped)
 
 
-def _unfolded(
-    name: str, size: int, layout: str, unfolding: Unfolding, records: Iterator[Record], skipped: Counter[str]
-) -> Table:
-    warnings: list[str] = []
+def table_of(streams: Sequence[Stream], unfoldings: Mapping[str, Unfolding]) -> Table:
+    """One table from files of one layout. Values become text, as a field's type may vary by record."""
+    name, layout = joint_name([each.name for each in streams]), streams[0].layout
+    size = sum(each.size for each in streams)
+    if layout is None:
+        return replace(_table(name, size, streams[0].records), unit="record")
+    skipped, warnings = Counter[str](), list[str]()
 
     def rows() -> Iterator[Record]:
-        for row in unfolding.rows(records, warnings):
+        for row in unfoldings[layout].rows([each.records for each in streams], warnings):
             if isinstance(row, str):
                 skipped[row] += 1
             else:
                 yield row
 
     table = _table(name, size, rows())
+    skipped = sum((each.skipped for each in streams), skipped)
     if not len(table):
         reasons = "; ".join(f"{reason}: {count:,}" for reason, count in skipped.items())
         raise InputError(f"{name} has the {layout} layout, but no graded answers ({reasons}). Export those too.")
@@ -94,54 +107,23 @@ def _table(name: str, size: int, records: Iterator[Record]) -> Table:
 
 
 def _records(name: str, text: str) -> Iterator[Record]:
-    """One record at a time, so that a long array is never held whole."""
-    decoder = json.JSONDecoder()
-
-    def after_space(at: int) -> int:
-        return _SPACE.match(text, at).end()  # type: ignore[union-attr]
-
-    def fault(at: int, cause: str) -> InputError:
-        line = text.count("\n", 0, min(at, len(text.rstrip()))) + 1
-        return InputError(f"{name}, line {line}: {cause}. Write one object a line.")
-
-    at = after_space(0)
-    in_array = text.startswith("[", at)
-    at = after_space(at + in_array)
-    while at < len(text) or in_array:
+    """The objects in the text, whether they follow one another or stand in an array."""
+    decoder, at = json.JSONDecoder(), 0
+    while start := _VALUE.search(text, at):
         try:
-            record, end = decoder.raw_decode(text, at)
-        except RecursionError:
-            raise limits.too_deep(name) from None
-        except ValueError as error:
-            raise fault(getattr(error, "pos", at), f"not readable as JSON ({getattr(error, 'msg', error)})") from None
-        if not isinstance(record, dict):
-            raise fault(at, "a record is not a JSON object")
-        yield _shallow(name, record)
-        at = after_space(end)
-        if in_array:
-            if not text.startswith((",", "]"), at):
-                raise fault(at, "not readable as JSON (a comma or a closing bracket is missing)")
-            in_array, at = text[at] == ",", after_space(at + 1)
+            value, at = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{name} is not readable as JSON ({error}). Write one object a line.") from None
+        for record in value if isinstance(value, list) else [value]:
+            if not isinstance(record, dict):
+                raise InputError(f"{name} has a record that is not a JSON object. Write one object a line.")
+            yield record
 
 
-def _lines(name: str, text: str, skipped: Counter[str]) -> Iterator[Record]:
-    """The object that ends each line."""
-    for match in re.finditer(r"\S.*", text):
-        line = match[0]
+def _lines(text: str, skipped: Counter[str]) -> Iterator[Record]:
+    """The object that ends each line. After a crash, a run of NUL bytes stands where a line was lost."""
+    for line in re.finditer(r"\0+|\S[^\n\0]*", text):
         try:
-            record = json.loads(line[line.index("{") :])
-        except RecursionError:
-            raise limits.too_deep(name) from None
-        except ValueError:
-            skipped[_NOT_JSON] += 1
-        else:
-            yield _shallow(name, record)
-
-
-def _shallow(name: str, record: Record) -> Record:
-    level: Iterable[object] = record.values()
-    for _ in range(limits.MAX_NESTING):
-        if not (nested := [each for each in level if isinstance(each, dict | list)]):
-            return record
-        level = [inner for each in nested for inner in (each.values() if isinstance(each, dict) else each)]
-    raise limits.too_deep(name)
+            yield json.loads(line[0][line[0].index("{") :])
+        except (ValueError, RecursionError):
+            skipped["line that is not JSON"] += 1

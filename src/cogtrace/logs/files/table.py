@@ -1,12 +1,12 @@
 """A table as it was found: its headers as written, its cells, and where each row stood."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-import polars.selectors as cs
 from numpy.typing import NDArray
 
 from cogtrace.errors import InputError
@@ -14,6 +14,9 @@ from cogtrace.logs.files import limits
 from cogtrace.logs.files.coded import Coded, as_text, join
 from cogtrace.logs.files.headers import Columns, find, listed, matches, restore_header
 from cogtrace.logs.files.spreadsheet import unescape
+
+SITTING = "Row of the export"
+_STACKED_CELLS = 2**20
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Table:
     """The layout, where the form of the file has already told it."""
     skipped: Mapping[str, int] = field(default_factory=dict)
     """How many of the source's records did not become rows, by reason."""
+    origins: tuple[str, ...] = ()
+    """Where a wide table's cells were made rows, the headers that the outcomes come from in turn."""
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -46,7 +51,7 @@ class Table:
         kept = [
             (header, column)
             for header, column in zip(map(restore_header, headers), columns, strict=True)
-            if header or as_text(column).is_not_null().any()
+            if header or (column.count() and as_text(column).count())
         ]
         cells = pl.DataFrame([column.alias(str(at)) for at, (_, column) in enumerate(kept)])
         return cls(name, tuple(header for header, _ in kept), cells)
@@ -56,10 +61,14 @@ class Table:
 
     def check_limits(self) -> None:
         limits.check_shape(self.name, *self.cells.shape)
-        for longest in self.cells.lazy().select(cs.string().str.len_bytes().max()).collect(engine="streaming"):
-            if (longest.item() or 0) > limits.MAX_CELL_LENGTH:
-                for row in (self.cells[longest.name].str.len_chars() > limits.MAX_CELL_LENGTH).arg_true():
-                    raise limits.long_cell(self.place(row))
+        size = 0
+        for cells in _stacked([column for column in self.cells if column.dtype == pl.String]):
+            lengths = cells.str.len_bytes()
+            size += int(lengths.cast(pl.Int64).sum())
+            limits.check_bytes(self.name, size)  # One long text can stand in many rows of a small file.
+            if (lengths > limits.MAX_CELL_LENGTH).any():
+                for at in (cells.str.len_chars() > limits.MAX_CELL_LENGTH).arg_true():
+                    raise limits.long_cell(self.place(at % len(self)))
 
     def place(self, row: int | np.integer, column: int | None = None) -> str:
         """Where a cell is, in the words of a message: `answers.csv, line 7, column 'score'`."""
@@ -67,8 +76,11 @@ class Table:
         if self.lines is not None:
             number = int(self.lines[row])
         elif self.unit == "line":
-            number += sum(int(cells.str.count_matches("\n").sum()) for cells in self.cells.head(int(row)))
+            above = _stacked(self.cells.head(int(row)).get_columns())
+            number += sum(int(cells.str.count_matches("\n").sum()) for cells in above)
         where = f"{self.name}, {self.unit} {number}"
+        if self.origins and column is not None and self.headers[column] == "outcome":
+            return f"{where}, column {self.origins[row % len(self.origins)]!r}"
         return where if column is None else f"{where}, column {self.headers[column]!r}"
 
     def require(self, name: str) -> list[int]:
@@ -90,6 +102,16 @@ class Table:
         found = matches(self.headers, names)
         return self.coded(*found[0]) if found else None
 
+    def text(self, names: str) -> pl.Series:
+        """The cells of the first column that has one of these names; all null if there is none."""
+        found = self.called(names)
+        return pl.Series(dtype=pl.String).clear(len(self)) if found is None else found.text()
+
+    def with_column(self, header: str, cells: pl.Series) -> Self:
+        """The table with this column, in place of any of that name."""
+        headers = self.headers if header in self.headers else (*self.headers, header)
+        return replace(self, headers=headers, cells=self.cells.with_columns(cells.alias(str(headers.index(header)))))
+
     def title(self, columns: Columns) -> str:
         return " + ".join(self.headers[column] for column in columns)
 
@@ -97,20 +119,62 @@ class Table:
         """A table of other columns, whose rows come from these `rows`. Messages still point into the source."""
         lines = np.arange(len(self)) + self.first if self.lines is None else self.lines
         if self.lines is None and self.unit == "line":
-            breaks = sum(cells.str.count_matches("\n").fill_null(0).to_numpy() for cells in self.cells)
+            counts = [cells.str.count_matches("\n").fill_null(0) for cells in _stacked(self.cells.get_columns())]
+            breaks = pl.concat(counts).to_numpy().reshape(self.cells.width, -1).sum(axis=0, dtype=np.int64)
             lines = lines + np.cumsum(breaks) - breaks
         cells = pl.DataFrame([column.alias(str(at)) for at, (_, column) in enumerate(columns)])
         return replace(self, headers=tuple(header for header, _ in columns), cells=cells, lines=lines[rows])
 
+    def row_an_answer(
+        self, shared: Sequence[int], groups: Sequence[Mapping[str, Any]], rows: NDArray[np.intp] | None = None
+    ) -> Self:
+        """A table with a row for each group of columns in each of `rows`, which a last column `SITTING` counts.
+
+        It has the `shared` columns, and one for each name in a group: from a column of cells, or one value for all.
+        """
+        rows = np.arange(len(self)) if rows is None else rows
+        turn, source = np.tile(np.arange(len(groups)), len(rows)), np.repeat(rows, len(groups))
+        columns = [(self.headers[at], self.cells[:, at][source]) for at in shared]
+        for name in groups[0]:
+            given = [group[name] for group in groups]
+            if any(isinstance(each, pl.Series) for each in given):
+                grid = grid_of(
+                    [pl.Series(dtype=pl.String).clear(len(self)) if each is None else each for each in given]
+                )
+                columns.append((name, grid.take(turn * len(self) + source).text()))
+            else:
+                columns.append(
+                    (name, pl.Series([None if each is None else str(each) for each in given], dtype=pl.String)[turn])
+                )
+        return self.rebuilt([*columns, (SITTING, pl.Series(np.searchsorted(rows, source) + 1))], source)
+
+    def flags(self, option: str, columns: Sequence[int]) -> str:
+        """The option as it is typed to name these columns."""
+        return " ".join(f"--{option} {self.headers[at]!r}" for at in columns)
+
     def filled(self, rows: NDArray[np.intp]) -> NDArray[np.int64]:
         """How many cells are not blank in each of these rows."""
-        return sum(
-            (as_text(column).is_not_null().to_numpy() for column in self.cells[rows]),
-            start=np.zeros(len(rows), np.int64),
-        )
+        if not len(rows):
+            return np.zeros(0, np.int64)
+        blank = grid_of(self.cells[rows].get_columns()).blank()
+        return np.asarray(np.count_nonzero(~blank.reshape(-1, len(rows)), axis=0))
 
     def without_header(self) -> Self:
         """The same file with its first row as data, and its columns called 1, 2, 3 and so on."""
         first = pl.DataFrame([self.headers], schema=self.cells.schema, orient="row")
         numbers = tuple(str(at + 1) for at in range(len(self.headers)))
         return replace(self, headers=numbers, cells=pl.concat([first, self.cells]), first=self.first - 1)
+
+
+def grid_of(columns: Sequence[pl.Series]) -> Coded:
+    """The text of all the cells, one column after another."""
+    parts = [Coded.of(cells) for cells in _stacked(columns)]
+    return parts[0] if len(parts) == 1 else Coded.of(pl.concat([part.text() for part in parts]))
+
+
+def _stacked(columns: Sequence[pl.Series]) -> Iterator[pl.Series]:
+    """Neighbouring columns of one type, one under the other, since a call for each of thousands would be slow."""
+    for _, group in itertools.groupby(columns, lambda cells: cells.dtype):
+        alike = list(group)
+        step = max(1, _STACKED_CELLS // max(len(alike[0]), 1))
+        yield from (pl.concat(alike[at : at + step], rechunk=step > 1) for at in range(0, len(alike), step))

@@ -4,16 +4,20 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import Coded
-from cogtrace.logs.files.headers import Columns, find, listed, matches
+from cogtrace.logs.files.headers import Columns, find, is_one_of, listed, matches
 from cogtrace.logs.files.sources import Source
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.labels import kc_models
-from cogtrace.logs.layouts.plain import PLAIN
+from cogtrace.logs.layouts.plain import PLAIN, TOTAL_NAMES
+from cogtrace.logs.layouts.service import EXPORT
 from cogtrace.logs.log import Log
+from cogtrace.logs.meaning.draft import furniture
 
 
 def file_and_column(source: Source, log: Log, option: str) -> tuple[Source, str | None]:
@@ -54,6 +58,13 @@ def with_first_row(table: Table, log: Log) -> Table:
     return table.without_header() if table.header_is_guess and table.headers[0] in log.items else table
 
 
+def item_rows(table: Table, used: dict[int, Coded], items: Coded, log: Log) -> NDArray[np.bool_]:
+    """The rows other than empty ones, repeated headers, and those called totals that are no item of the log."""
+    strangers = items.values.filter(~items.values.is_in(log.items.implode()))
+    is_total = items.where(items.values.is_in([name for name in strangers if is_one_of(name, TOTAL_NAMES)]))
+    return np.logical_not(np.logical_or.reduce([is_total, *(rows for rows, _ in furniture(table, used))]))
+
+
 def require_match(items: pl.Series, log: Log, name: str, what: str) -> None:
     if items.is_empty():
         raise InputError(f"{name} gives no item any {what}. Check that it is the right column or file.")
@@ -68,9 +79,11 @@ def commonest(log: Log, cells: Coded) -> tuple[pl.DataFrame, int]:
     """Each item with the `value` that most of its answers have, and how many items have several.
 
     `cells` has an entry an answer. Blanks have no say, and of equally common values the first as text wins.
+    In the service's export the latest stands, as it does in the service.
     """
-    votes = pl.DataFrame({"item": log.item, "value": cells.codes}).filter(~cells.blank())
-    counts = votes.group_by("item", "value").len().sort("item", "len", "value", descending=[False, True, False])
+    votes = pl.DataFrame({"item": log.item, "value": cells.codes, "row": log.row}).filter(~cells.blank())
+    say = pl.max("row") if log.reading.layout == EXPORT.name else pl.len()
+    counts = votes.group_by("item", "value").agg(say=say).sort("item", "say", "value", descending=[False, True, False])
     winners = counts.unique("item", keep="first", maintain_order=True)
     chosen = pl.DataFrame({"item": log.items.gather(winners["item"]), "value": cells.values.gather(winners["value"])})
     return chosen, counts.filter(pl.col("item").is_duplicated())["item"].n_unique()

@@ -12,7 +12,6 @@ from cogtrace.logs.files.headers import listed, matches
 from cogtrace.logs.files.sources import Source, Wanted, read_table
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.meaning.columns import is_label_column
-from cogtrace.logs.meaning.sieve import sift_furniture
 
 MIN_WEIGHT = 0.25
 _LEVEL = r"(^|, )\(([^()]*)\) "
@@ -62,8 +61,7 @@ def fill_template(template: Source, skills: pl.DataFrame, name: str) -> KcModel:
     (id_column,) = ids[0]
     step_ids = table.coded(id_column)
     steps = table.coded(*matches(table.headers, "Problem Name + Step Name")[0])
-    sieve = sift_furniture(table, {id_column: step_ids}, step_ids)
-    rows = sieve.kept & ~step_ids.blank() & ~steps.blank()
+    rows = step_ids.where(step_ids.values != table.headers[id_column]) & ~steps.blank()
     if not rows.any():
         raise InputError(f"{table.name} lists no steps. Export the KC model from DataShop again.")
     items = step_items(table, skills["item"]).take(rows).text()

@@ -1,6 +1,5 @@
 """Labels from a table of their own: items and skills, a Q-matrix, or DataShop's KC models."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,20 +9,21 @@ from numpy.typing import NDArray
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import SEVERAL, Coded
-from cogtrace.logs.files.headers import find, key, listed, matches
+from cogtrace.logs.files.headers import find, key, listed, matches, stem
 from cogtrace.logs.files.sources import Source, Wanted, read_table
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.labels import kc_models
-from cogtrace.logs.labels.item_tables import item_candidates, item_ids, with_first_row
+from cogtrace.logs.labels.item_tables import item_candidates, item_ids, item_rows, with_first_row
 from cogtrace.logs.labels.splitting import rewritten, split_labels
 from cogtrace.logs.layouts import datashop
 from cogtrace.logs.log import Log
-from cogtrace.logs.meaning import matrix, totals
+from cogtrace.logs.meaning import matrix
 from cogtrace.logs.meaning.columns import is_label_column
 from cogtrace.logs.meaning.outcomes import outcome_of
-from cogtrace.logs.meaning.sieve import sift_furniture
 
 _STRAY_SHARE = 0.1
+_WRITTEN = "weight | topic + confidence"
+"""Columns of the skills.csv and topics.csv that cogtrace writes."""
 
 
 class LabelFile(NamedTuple):
@@ -39,6 +39,11 @@ def read_label_file(source: Source, column: str | None, log: Log, warnings: list
         return bool(has_skills) and bool(item_candidates(cells, log))
 
     table = read_table(source, Wanted(is_header))
+    if matches(table.headers, "kind + suggested | finding + part"):
+        raise InputError(
+            f"{table.name} holds an audit's findings, which are no labels. "
+            "The corrected labels are in skills.csv, in the same folder."
+        )
     warnings += table.warnings
     if column is None and (grid := _as_q_matrix(table, log, warnings)) is not None:
         return LabelFile(table.name, grid)
@@ -47,7 +52,7 @@ def read_label_file(source: Source, column: str | None, log: Log, warnings: list
     blanks = list(datashop.STEPS.no_label) if kc_models.lists_steps(table.headers) else []
     columns = table.require(column) if column else _skill_columns(table, id_columns, blanks)
     used = {at: table.coded(at) for at in (*columns, *id_columns)}
-    rows = sift_furniture(table, used, items).kept | items.where(items.values.is_in(log.items.implode()))
+    rows = item_rows(table, used, items, log)
     weights = np.ones(len(table))
     for (at,) in matches(table.headers, "weight")[:1]:
         weights = _weights(table, at, rows & ~used[columns[0]].blank())
@@ -55,9 +60,9 @@ def read_label_file(source: Source, column: str | None, log: Log, warnings: list
     skills = [used[at].text().replace(blanks, None).filter(rows) for at in columns]
     if len(columns) == 1 and not blanks:
         ids, skills[0] = _filled_down(table.name, ids, skills[0], columns[0] < id_columns[0], warnings)
-    # DataShop's labels, and those that cogtrace wrote with their weights, are one a cell.
+    # DataShop's labels, and those that cogtrace wrote, are one a cell.
     separator = log.reading.options.label_separator
-    if blanks or matches(table.headers, "weight"):
+    if blanks or matches(table.headers, _WRITTEN):
         separator = SEVERAL
     cut = split_labels({cell for each in skills for cell in each.drop_nulls()}, separator, warnings)
     pairs = [pl.DataFrame({"item": ids, "skill": rewritten(each, cut), "weight": weights[rows]}) for each in skills]
@@ -104,10 +109,7 @@ def _skill_columns(table: Table, id_columns: Sequence[int], blanks: list[str]) -
     named = [at for at in others if is_label_column(table.headers[at])]
     filled = [at for at in named if not table.coded(at).values.is_in(blanks).all()]
     found = filled or named or others
-    sets = {
-        re.sub(r"\d+$", "", key(table.headers[at])) if "(" not in table.headers[at] else table.headers[at]
-        for at in found
-    }
+    sets = {stem(table.headers[at]) if "(" not in table.headers[at] else table.headers[at] for at in found}
     if "skill" in sets and matches(table.headers, "weight"):
         return find(table.headers, "skill") or found
     if len(sets) == 1:
@@ -139,35 +141,27 @@ def _is_entry(text: str) -> bool:
 
 def _as_q_matrix(table: Table, log: Log, warnings: list[str]) -> pl.DataFrame | None:
     """The labels, if the table has a row an item and two or more columns of numbers from 0 to 1."""
-    if matches(table.headers, "weight") or kc_models.lists_steps(table.headers):
+    if matches(table.headers, _WRITTEN) or kc_models.lists_steps(table.headers):
         return None
-    numbered = not (matrix.has_header(table, _is_entry) or item_candidates(table.headers[:1], log))
+    numbered = matrix.has_header(table, _is_entry) is False and not item_candidates(table.headers[:1], log)
     if numbered:
         table = table.without_header()
     items, id_columns = item_ids(table, log)
-    has_ids = bool(item_candidates(table.headers, log)) or matrix.has_ids(table, _is_entry)
+    has_ids = bool(item_candidates(table.headers, log)) or matrix.has_ids(table, _is_entry) is not False
     columns = [at for at in range(len(table.headers)) if not (has_ids and at in id_columns)]
     if len(columns) < 2:
         return None
     used = {at: table.coded(at) for at in columns}
-    known = items.where(items.values.is_in(log.items.implode())) & has_ids
-    rows = np.flatnonzero(sift_furniture(table, used, items if has_ids else None).kept | known)
+    rows = np.flatnonzero(item_rows(table, used, items, log))
     grid = np.array([_entries(cells.take(rows)) for cells in used.values()]).reshape(len(columns), len(rows))
     said = []
-    if has_ids:
-        names = items.text().gather(rows).fill_null("").to_list()
-        if sums := [at for at in totals.find_totals(grid.T, names) if not known[rows[at]]]:
-            said.append(totals.left_out([names[at] for at in sums], "row"))
-            rows, grid = np.delete(rows, sums), np.delete(grid, sums, axis=1)
+    if has_ids and len(rows) > 2 and items.text()[int(rows[-1])] not in log.items and _ends_in_sum(grid.T):
+        said.append(f"{table.name}: its last row is left out, as the sum of the others.")
+        rows, grid = rows[:-1], grid[:, :-1]
     names = [str(at + 1) for at in range(len(columns))] if numbered else [table.headers[at] for at in columns]
-    # Where each item has one skill, a total is all 1s, and only its place tells it from a skill.
-    is_last_sum = (
-        not numbered and min(grid.shape) > 2 and np.allclose(grid[-1], grid[:-1].sum(axis=0), rtol=0, atol=1e-6)
-    )
-    if sums := totals.find_totals(grid, names) or [len(names) - 1] * is_last_sum:
-        said.append(totals.left_out([names[at] for at in sums], "column"))
-        columns, names = np.delete(columns, sums).tolist(), np.delete(names, sums).tolist()
-        grid = np.delete(grid, sums, axis=0)
+    if not numbered and min(grid.shape) > 2 and _ends_in_sum(grid):
+        said.append(f"{table.name}: the column {names[-1]!r} is left out, as the sum of the others.")
+        columns, names, grid = columns[:-1], names[:-1], grid[:-1]
     faults = ((grid < 0) | (grid > 1)).T
     if not faults.size or (has_ids and faults.mean() > _STRAY_SHARE):
         return None
@@ -177,11 +171,15 @@ def _as_q_matrix(table: Table, log: Log, warnings: list[str]) -> pl.DataFrame | 
             "Correct the cell or, for a list of items and skills, call the columns item and skill."
         )
     ids = items.take(rows).text() if has_ids else _items_in_order(table, log, len(rows))
-    warnings += [f"{table.name}: {each}" for each in said]
+    warnings += said
     return pl.concat(
         pl.DataFrame({"item": ids, "skill": name, "weight": values}).filter(pl.col("weight") > 0)
         for name, values in zip(names, grid, strict=True)
     )
+
+
+def _ends_in_sum(grid: NDArray[np.float64]) -> bool:
+    return np.allclose(grid[-1], grid[:-1].sum(axis=0), rtol=0, atol=1e-6)
 
 
 def _entries(cells: Coded) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ from cogtrace.logs.files.sources import Source
 from cogtrace.logs.labels.item_tables import commonest, file_and_column, require_match
 from cogtrace.logs.labels.label_files import read_label_file
 from cogtrace.logs.labels.splitting import rewritten, split_labels
-from cogtrace.logs.layouts import layouts_called
+from cogtrace.logs.layouts import layouts_called, service
 from cogtrace.logs.log import Log
 from cogtrace.logs.meaning import doubts
 
@@ -45,7 +45,7 @@ def read_labels(source: Source | Labels, log: Log) -> Labels:
         name = f"The column {column!r}"
         sets, conflicts = commonest(log, _sets_by_answer(log, source, warnings))
         pairs = sets.select("item", skill="value", weight=1.0)
-        if conflicts:
+        if conflicts and log.reading.layout != service.EXPORT.name:
             warnings.append(
                 f"{conflicts:,} of {len(log.items):,} items have different labels on different rows of {column!r}. "
                 "Each gets the labels that most of its answers have."

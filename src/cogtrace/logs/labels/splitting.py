@@ -1,6 +1,5 @@
 """Cells that hold several labels: `a~~b`, `[1, 2]`, `10;20`, `1_2`."""
 
-import itertools
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -31,15 +30,9 @@ def split_labels(cells: Collection[str], separator: str | None, warnings: list[s
         cut["-1"] = ""
         warnings.append("Among numbered skills, -1 is read as no label.")
     whole = {label.strip() for cell in cells for label in cut.get(cell, cell).split(SEVERAL)}
-    codes = {mark: _are_codes(whole, mark) for mark in _SEPARATORS}
-    for label, mark in itertools.product(sorted(whole), _SEPARATORS):
-        parts = _parts(label, mark)
-        numbered = all(map(str.isdecimal, parts)) and not codes[mark]
-        if parts[1:] and (numbered or (mark != "_" and whole & set(parts))):
-            warnings.append(
-                f"A label such as {label!r} is read as one skill. If it is several, give --label-separator {mark!r}."
-            )
-            break
+    hinted = [(label, mark) for label in sorted(whole) for mark in ";|," if mark in label]
+    for label, mark in [each for each in hinted if whole & set(_parts(*each))][:1]:
+        warnings.append(f"A label such as {label!r} is one skill. If it is several, give --label-separator {mark!r}.")
     return cut
 
 
@@ -76,8 +69,8 @@ def _cut_at(cells: Collection[str], mark: str) -> dict[str, str]:
     alone, parts = set(cells) - set(joined), Counter(part for each in joined.values() for part in set(each))
     if mark in ";|":
         known = alone | {part for part, count in parts.items() if count > 1}
-        sure = [each for each in joined.values() if known >= set(each) or all(map(str.isdecimal, each))]
-        chosen = [cell for cell, each in joined.items() if each in sure or (sure and known & set(each))]
+        sure = {cell for cell, each in joined.items() if known >= set(each) or all(map(str.isdecimal, each))}
+        chosen = [cell for cell, each in joined.items() if cell in sure or (sure and known & set(each))]
     elif all(map(str.isdecimal, parts)):
         chosen = [] if _are_codes(joined, mark) or 3 * len(alone & set(parts)) < len(parts) else [*joined]
     else:

@@ -8,12 +8,18 @@ from cogtrace.logs.layouts import (
     blackboard,
     blocks,
     canvas,
+    canvas_new_quizzes,
     datashop,
+    google_forms,
+    gradescope,
+    kahoot,
     moodle,
     openedx,
     plain,
+    prairielearn,
     research,
     service,
+    webwork,
     xapi,
 )
 from cogtrace.logs.layouts.layout import Layout
@@ -30,6 +36,13 @@ LAYOUTS = (
     blackboard.RESULTS,
     canvas.STUDENT_ANALYSIS,
     canvas.GRADEBOOK,
+    canvas_new_quizzes.STUDENT_ANALYSIS,
+    gradescope.QUESTIONS,
+    gradescope.COURSE,
+    google_forms.RESPONSES,
+    webwork.SCORES,
+    prairielearn.INSTANCE_QUESTIONS,
+    kahoot.RAW_DATA,
     moodle.GRADES,
     moodle.RESPONSES,
     anki.FSRS,
@@ -46,7 +59,8 @@ LAYOUTS = (
     blocks.THREE_LINE,
     blocks.FOUR_LINE,
 )
-MISTAKEN_FOR_WIDE = (canvas.STUDENT_ANALYSIS, moodle.RESPONSES)
+UNFOLDINGS = {layout.name: layout.unfolding for layout in LAYOUTS if layout.unfolding}
+MISTAKEN_FOR_WIDE = (canvas.STUDENT_ANALYSIS, gradescope.QUESTIONS, google_forms.RESPONSES, moodle.RESPONSES)
 """Reports that have a column a question, but would give nonsense with `--layout wide`."""
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cogtrace.logs.files.coded import SEVERAL
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.layouts.layout import Layout, Skips
 from cogtrace.logs.layouts.plain import PLAIN
@@ -38,4 +39,6 @@ REVLOG = replace(
     time=("id",),
     id_is_time=True,
     skips=_not_reviews,
+    labels="deck",
+    label_separator=SEVERAL,
 )

@@ -34,6 +34,7 @@ PROBLEMS = Layout(
     notes=_scaffolds,
     retries="none",
     answer_id="order_id | problem_log_id",
+    record_id="order_id | problem_log_id",
     no_label=("NA",),
 )
 SKILL_BUILDERS = Layout(
@@ -45,6 +46,7 @@ SKILL_BUILDERS = Layout(
     time=("log_id",),
     retries="none",
     answer_id="log_id",
+    record_id="log_id",
     labels="sequence_id",
 )
 ACTIONS = Layout(

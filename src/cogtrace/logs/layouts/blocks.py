@@ -1,9 +1,8 @@
 """The formats of deep knowledge-tracing data sets: for each student a line of their own, then a line a column."""
 
 import re
-from typing import NamedTuple
+from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from cogtrace.errors import InputError
@@ -17,66 +16,34 @@ FOUR_LINE = Layout("four-line", ("student",), ("item",), ("outcome",), shape="bl
 _COLUMNS = {THREE_LINE.name: ("item", "outcome"), FOUR_LINE.name: ("item", "skill", "outcome")}
 
 
-class _Block(NamedTuple):
-    lines: tuple[int, ...]
-    heading: list[str]
-    columns: list[pl.Series]
-
-
 def read_blocks(source: Table | Content, layout: Layout, encoding: str | None) -> Table:
-    """Students are numbered from 1, unless their own line has an id after its number."""
+    """A row an answer. Students are numbered from 1, unless their own line has an id after its number."""
     if isinstance(source, Table):
         raise InputError(f"The {layout.name} layout is read from a file, not from a frame.")
-    name, headers = source.name, _COLUMNS[layout.name]
-    decoded = containers.to_utf8(*source, encoding)
-    text = decoded.data.decode()
+    name, headers, decoded = source.name, _COLUMNS[layout.name], containers.to_utf8(*source, encoding)
+    text, size = decoded.data.decode(), len(headers) + 1
     separator = next((mark for mark in "\t;|," if mark in text), None)
-    lines = [
-        (number, content)
-        for number, line in enumerate(text.split("\n"), 1)
-        if (content := line.rstrip(f" \r{separator or ''}"))
-    ]
+    lines = {at: line for at, whole in enumerate(text.split("\n"), 1) if (line := whole.rstrip(f" {separator or ''}"))}
     if not lines:
         raise InputError(f"{name} is empty. Check that it was saved in full.")
-    size = len(headers) + 1
-    blocks = [_block(name, lines[at : at + size], headers, separator) for at in range(0, len(lines), size)]
-    if layout is THREE_LINE:
-        _check_counts(name, blocks)
-    lengths = [len(block.columns[0]) for block in blocks]
-    students = pl.Series([[str(number), *block.heading[1:]][-1] for number, block in enumerate(blocks, 1)])
-    frame = pl.DataFrame(
-        {"student": students[np.repeat(np.arange(len(blocks)), lengths)]}
-        | {header: pl.concat([each.columns[at] for each in blocks], rechunk=True) for at, header in enumerate(headers)}
-    )
-    outcome_lines = np.repeat([block.lines[-1] for block in blocks], lengths)
-    table = Table(name, tuple(frame.columns), frame, unit="line", lines=outcome_lines)
+    numbers, blocks, miscounts = [*lines], list[tuple[object, ...]](), []
+    for own in (numbers[at : at + size] for at in range(0, len(numbers), size)):
+        heading, *columns = ([cell.strip(' "') for cell in lines[at].split(separator)] for at in own)
+        if len(own) < size or len(heading) >= len(headers) or not re.fullmatch(r"[0-9]{1,18}", heading[0]):
+            raise InputError(
+                f"{name}, line {own[0]}: expected a student's number or count of answers, followed by lines of "
+                f"{', '.join(f'{header}s' for header in headers)}. Check the file, or choose another --layout."
+            )
+        for at, header, cells in zip(own[1:], headers, columns, strict=True):
+            if len(cells) != len(columns[0]):
+                raise InputError(f"{name}, line {at}: {len(cells):,} {header}s for {len(columns[0]):,} items.")
+        if layout is THREE_LINE and int(heading[0]) != len(columns[0]):
+            miscounts.append(f"line {own[1]}: {len(columns[0]):,} values, but line {own[0]} announces {heading[0]}")
+        blocks.append((own[-1], [str(len(blocks) + 1), *heading[1:]][-1], *map(pl.Series, columns)))
+    # Some data sets have a student's number in place of the count, which then seldom agrees.
+    if miscounts and (len(blocks) < 3 or 2 * len(miscounts) <= len(blocks)):
+        raise InputError(f"{name}, {miscounts[0]}. Correct the one that is wrong.")
+    last_lines, *cells_of = pl.DataFrame(blocks, ["line", "student", *headers], orient="row").explode(*headers)
+    table = replace(Table.of(name, ("student", *headers), cells_of), unit="line", lines=last_lines.to_numpy())
     table.check_limits()
     return decoded.told(table)
-
-
-def _block(name: str, lines: list[tuple[int, str]], headers: tuple[str, ...], separator: str | None) -> _Block:
-    numbers, texts = zip(*lines, strict=True)
-    heading, *columns = ([cell.strip(' "') for cell in text.split(separator)] for text in texts)
-    if len(columns) < len(headers) or len(heading) >= len(headers) or not re.fullmatch(r"[0-9]{1,18}", heading[0]):
-        raise InputError(
-            f"{name}, line {numbers[0]}: expected a student's number or count of answers, followed by lines of "
-            f"{', '.join(f'{header}s' for header in headers)}. Check the file, or choose another --layout."
-        )
-    for number, header, cells in zip(numbers[1:], headers, columns, strict=True):
-        if len(cells) != len(columns[0]):
-            raise InputError(
-                f"{name}, line {number}: {len(cells):,} {header}s for the {len(columns[0]):,} items of line "
-                f"{numbers[1]}. Correct the one that is wrong."
-            )
-    return _Block(numbers, heading, [*map(pl.Series, columns)])
-
-
-def _check_counts(name: str, blocks: list[_Block]) -> None:
-    miscounted = [block for block in blocks if int(block.heading[0]) != len(block.columns[0])]
-    # Some data sets have a student's number in place of the count, which then seldom agrees.
-    if miscounted and (len(blocks) < 3 or 2 * len(miscounted) <= len(blocks)):
-        lines, heading, columns = miscounted[0]
-        raise InputError(
-            f"{name}, line {lines[1]}: {len(columns[0]):,} values, but line {lines[0]} announces "
-            f"{int(heading[0]):,}. Correct the one that is wrong."
-        )

@@ -6,16 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from cogtrace.logs.files.coded import Coded
 from cogtrace.logs.files.headers import listed
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.layouts.layout import Layout, Question, Skips
 
-_UNANSWERED = "unanswered"
+_UNANSWERED, _UNGRADED = "unanswered", "ungraded"
 _LEADING_COLUMNS = 2  # at least, as in an anonymous survey
 # Programs that cannot repeat a header add to it: 1.0.1, 1.0_duplicated_0.
-_POINTS = re.compile(r"(\d+(?:[.,]\d+)?(?:[eE][+-]?\d\d?)?)(?:\.\d+|_duplicated_\d+)?")
-_ASSIGNMENT = re.compile(r".+\(\d+\)", re.DOTALL)
+_POINTS = re.compile(r"(\d++(?:[.,]\d++)?(?:[eE][+-]?\d\d?)?)(?:\.\d+|_duplicated_\d+)?")
+_ASSIGNMENT = re.compile(r".\(\d++\)$", re.DOTALL)
 
 
 def _pairs(headers: Sequence[str]) -> dict[int, tuple[str, float]]:
@@ -28,27 +27,46 @@ def _pairs(headers: Sequence[str]) -> dict[int, tuple[str, float]]:
 
 
 def _questions(table: Table, notes: list[str]) -> list[Question]:
-    questions, unmarked = [], []
-    for at, (item, maximum) in _pairs(table.headers).items():
-        points = table.coded(at)
-        skipped = table.coded(at - 1).blank() & (points.numbers() == 0)
-        questions.append(Question(at, item, Coded.of(points.text().set(pl.Series(skipped), _UNANSWERED)), maximum))
-        if maximum and not np.any(points.numbers() > 0):
-            unmarked.append(item)
-    if unmarked:
+    """A question that was skipped, and an essay that is not yet graded, both show 0 points."""
+    pairs, questions, essays = _pairs(table.headers), [], []
+    points = {at: table.coded(at) for at in pairs}
+    # Canvas counts an ungraded essay among those that are correct.
+    counted = np.zeros(len(table)) if (correct := table.called("n correct")) is None else correct.numbers()
+    awaits = (counted > sum(each.numbers() > 0 for each in points.values())) & all(most for _, most in pairs.values())
+    for at, (item, maximum) in pairs.items():
+        responses, marks = table.coded(at - 1), points[at].numbers()
+        is_blank, is_zero = responses.blank(), marks == 0
+        # A choice that is a picture or an equation is exported as a blank.
+        has_pictures = is_blank.all() or (is_blank & (marks > 0)).any()
+        is_prose = len(responses.values) == (~is_blank).sum() < 2 * responses.values.str.contains(r"\pL \pL").sum()
+        if (marks > 0).any():
+            is_ungraded = awaits & is_prose
+        else:
+            is_ungraded = np.full(len(table), is_prose or awaits[~is_blank].all())
+        cells = points[at].text().set(pl.Series(is_zero & is_blank & (not has_pictures)), _UNANSWERED)
+        cells = cells.set(pl.Series(is_ungraded := is_ungraded & is_zero & ~is_blank), _UNGRADED)
+        questions.append(Question(at, item, cells, maximum))
+        if maximum and is_ungraded.any():
+            essays.append(item)
+    if essays:
         notes.append(
-            f"Nobody has a point for {listed(unmarked)}. An essay shows 0 until it is graded, and reads as wrong."
+            f"Written answers to {listed(essays)} have 0 points, as they do until they are graded, and are left out. "
+            f"If they are wrong, give --recode {_UNGRADED}=wrong."
         )
     return questions
 
 
 def _assignments(table: Table, notes: list[str]) -> list[Question]:
-    return [Question(at, name, table.coded(at)) for at, name in enumerate(table.headers) if _ASSIGNMENT.fullmatch(name)]
+    columns = zip(table.headers, table.cells, strict=True)
+    return [Question(at, name, cells) for at, (name, cells) in enumerate(columns) if _ASSIGNMENT.search(name)]
 
 
 def _test_student(table: Table) -> Skips:
-    if (names := table.called("Student")) is not None:
-        yield names.where(names.values.is_in(["Student, Test", "Test Student"])), "Canvas's test student"
+    """It has one name, in one column or two, and in every language a login of 40 hexadecimal digits."""
+    names = table.text("Student").fill_null(table.text("LastName") + ", " + table.text("FirstName"))
+    is_test = names.is_in(["Student, Test", "Test Student"]) | table.text("SIS Login ID").str.contains("^[0-9a-f]{40}$")
+    if is_test.sum() <= 2:  # More are students whose logins were hashed.
+        yield is_test.fill_null(False).to_numpy(), "Canvas's test student"
 
 
 STUDENT_ANALYSIS = Layout(
@@ -59,13 +77,13 @@ STUDENT_ANALYSIS = Layout(
     student=("id",),
     time=("submitted + attempt", "submitted", "attempt"),
     anonymous=True,
-    meanings={_UNANSWERED: "skip"},
+    meanings={f"{_UNANSWERED}|{_UNGRADED}": "skip"},
 )
 GRADEBOOK = Layout(
     "canvas-gradebook",
     shape="wide",
     markers=("ID", "SIS User ID | SIS Login ID | Section"),
-    fits=lambda headers: any(map(_ASSIGNMENT.fullmatch, headers)),
+    fits=lambda headers: any(map(_ASSIGNMENT.search, headers)),
     questions=_assignments,
     student=("ID",),
     skips=_test_student,

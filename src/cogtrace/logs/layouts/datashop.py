@@ -58,5 +58,6 @@ TRANSACTIONS = replace(
     zone="Time Zone",
     skips=_later_attempts,
     answer_id="Transaction Id",
+    record_id="Transaction Id",
     scope="Level*",
 )

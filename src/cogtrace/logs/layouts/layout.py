@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from cogtrace.logs.files.coded import Coded
 from cogtrace.logs.files.records import Unfolding
 from cogtrace.logs.files.table import Table
 
@@ -22,8 +22,9 @@ class Question(NamedTuple):
 
     column: int
     item: str
-    cells: Coded
+    cells: pl.Series
     maximum: float | None = None
+    key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,16 @@ class Layout:
     """Whether the student may be left out: a long table is then one student's, and a wide one has a student a row."""
     retries: Literal["unknown", "none", "actions"] = "unknown"
     """An item twice in a row may be a retry; is a new opportunity; or is a later action on it, and no answer."""
+    maximum: str = ""
+    """The column of maxima, in a table with a row an answer."""
     try_number: str = ""
     """A column that counts tries from 1, for `--first-attempts`."""
     sitting: str = ""
     """A column that numbers a student's attempts at a whole quiz, within which answers have no order."""
     answer_id: str = ""
     """A column in which a repeated value marks copies of one answer."""
+    record_id: str = ""
+    """A column by which an answer is known in every export of the platform."""
     scope: str = ""
     """Columns of which an item's id may be only a part."""
     zone: str = ""

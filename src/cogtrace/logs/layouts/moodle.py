@@ -5,12 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from cogtrace.logs.files.headers import listed
 from cogtrace.logs.files.table import Table
-from cogtrace.logs.layouts.layout import Layout, Question
+from cogtrace.logs.layouts.layout import Layout, Question, Skips
 from cogtrace.logs.layouts.plain import FULL_NAME
 
-_MARKED = re.compile(r"(?P<name>.*?)(?P<space>\s*)/\s*(?P<maximum>\d+(?:[.,]\d+)?)")
+_MARKED = re.compile(r"(?P<name>.{0,200}?)(?P<space>\s{0,3})/\s*(?P<maximum>\d+(?:[.,]\d+)?)")
+_UNGRADED = "requires grading"
+_CLOSING_ROWS = 30
 _NUMBERED = re.compile(r"([^\W\d]{1,10}(?=[.:]?[\s_]*\d)|[^\W\d](?=[.:])).*")
 
 
@@ -23,7 +27,8 @@ def _question_headers(headers: Sequence[str]) -> dict[int, re.Match[str]]:
     marked = _marked(headers)
     numbered = {at: match[1] for at in marked if (match := _NUMBERED.fullmatch(marked[at]["name"]))}
     if not numbered or min(marked) in numbered:  # A teacher's own table, with no grade.
-        return {at: marked[at] for at, word in numbered.items() if len(word) <= 2}
+        are_questions = len(numbered) > len(marked) / 2 and len(set(numbered.values())) == 1
+        return {at: marked[at] for at, word in numbered.items() if len(word) <= 2 and are_questions}
     spaced = [word for at, word in numbered.items() if marked[at]["space"]]
     ((word, _),) = Counter(reversed(spaced or [*numbered.values()])).most_common(1)
     return {at: match for at, match in marked.items() if re.match(rf"{word}[\W\d_]", match["name"], re.IGNORECASE)}
@@ -34,10 +39,22 @@ def _questions(table: Table, notes: list[str]) -> list[Question]:
     others = [at for at in _marked(table.headers) if at not in found]
     if others[1:] or max(others, default=0) > min(found):
         notes.append(f"These are not read as questions: {listed([table.headers[at] for at in others], 12)}.")
-    return [
-        Question(at, match["name"], table.coded(at), float(match["maximum"].replace(",", ".")))
-        for at, match in found.items()
-    ]
+    questions = []
+    for at, match in found.items():
+        cells = table.coded(at).text()
+        if others:  # Moodle writes a mark, a dash, or that it requires grading, in the user's language.
+            cells = cells.str.replace(r"^\D*\p{L}\D*$", _UNGRADED)
+        questions.append(Question(at, match["name"], cells, float(match["maximum"].replace(",", "."))))
+    return questions
+
+
+def _closing_averages(table: Table) -> Skips:
+    """They have marks, but of all else that describes an attempt only a name."""
+    rows = np.arange(len(table))[-_CLOSING_ROWS:]
+    facts = [at for at in range(min(_question_headers(table.headers))) if "/" not in table.headers[at]]
+    filled = sum((table.coded(at).text()[rows].replace("NA", None).is_not_null().to_numpy() for at in facts), 0 * rows)
+    is_bare = (filled <= 1) & (filled.max(initial=0) > 3)
+    yield np.isin(np.arange(len(table)), rows[np.logical_and.accumulate(is_bare[::-1])[::-1]]), "totals row"
 
 
 def _has_responses(headers: Sequence[str]) -> bool:
@@ -55,7 +72,8 @@ GRADES = Layout(
     questions=_questions,
     student=("Email address", "Username", "ID number", FULL_NAME, "First name / Last name", "Student", "Name"),
     time=("Started on", "Started", "Completed"),
-    meanings={"requires grading|not yet graded": "skip"},
+    skips=_closing_averages,
+    meanings={f"{_UNGRADED}|not yet graded": "skip"},
 )
 RESPONSES = Layout(
     "moodle",

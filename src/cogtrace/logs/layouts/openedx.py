@@ -1,6 +1,7 @@
 """Open edX tracking logs. An answer is one part of a problem, as the server graded it."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from cogtrace.logs.files.records import Record, Unfolding, field
 from cogtrace.logs.layouts.events import event_layout, in_utc, share
@@ -36,9 +37,9 @@ def _parts(record: Record) -> Iterator[tuple[Record, object]]:
         yield row | {"item": item, "outcome": _credit(gradings[part]), "text": text}, field(event, "answers", part)
 
 
-def _rows(records: Iterator[Record], warnings: list[str]) -> Iterator[Record | str]:
+def _rows(files: list[Iterator[Record]], warnings: list[str]) -> Iterator[Record | str]:
     parts: list[tuple[Record, object]] = []
-    for record in records:
+    for record in chain(*files):
         if (record.get("event_type"), record.get("event_source")) == ("problem_check", "server"):
             parts += _parts(record)
         else:
@@ -59,7 +60,7 @@ def _rows(records: Iterator[Record], warnings: list[str]) -> Iterator[Record | s
 
 TRACKING_LOG = event_layout(
     "openedx",
-    Unfolding(lambda record: {"event", "event_type", "event_source"} <= record.keys(), _rows, is_server_log=True),
+    Unfolding(lambda record: {"event_type", "event_source"} <= record.keys(), _rows, is_server_log=True),
     try_number="try",
     notes=lambda table, rows: [
         "Each part of a problem is an item. Answers by staff are included, and so are retries that change a part, "

@@ -13,19 +13,17 @@ TEXT_NAMES = (
 )
 DOUBTFUL_NAMES = "id | name | step | response | answer | label | value"
 """Names that are used for want of a better one, with a warning."""
-ORDER_HINTS = "log id | trial | position | seq | sequence | opportunity | t | when | day | week | session"
-"""Names that are not taken for the time, but are pointed out when there is none."""
 TOTAL_NAMES = (
     "total | totals | grand total | sum | average | averages | mean | median | overall | overall average"
     " | group average | class average | class total | class mean | subtotal | all students | percent correct"
     " | % correct | summe | gesamt | moyenne | promedio"
 )
 BACKGROUND_NAMES = (
-    "age | sex | gender | class | group | section | school | teacher | year | cohort | condition | fold"
-    " | attempt | duration | time taken | score | grade | mark | points | percent | percentage | row | index"
+    "age | sex | gender | class | group | section | school | teacher | year | cohort | condition | fold | attempt"
+    " | duration | time taken | time | date | timestamp | order | row | index"
 )
-"""Columns of a wide table that describe its row, and are not items."""
-FULL_NAME = "first name + last name | first name + surname | given name + family name"
+"""Columns of a wide table that may describe its row."""
+FULL_NAME = "first name + last name | first name + surname | given name + family name | name + surname"
 COUNTER_NAMES = "order | order id | sequence number | time step"
 
 PLAIN = Layout(
@@ -33,7 +31,8 @@ PLAIN = Layout(
     student=(
         "student | student id | user id | user | learner id | learner | pupil id | pupil | anon student id | uid"
         " | sid | stu id | student number | student no | participant id | participant | person id | person"
-        " | examinee id | examinee | respondent id | respondent | subject id | candidate id | candidate",
+        " | examinee id | examinee | respondent id | respondent | subject id | candidate id | candidate"
+        " | roll no | roll number | candidate number | admission number",
         "username | login | email | email address | student email",
         f"student name | learner name | pupil name | full name | {FULL_NAME}",
         "name",

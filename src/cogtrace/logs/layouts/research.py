@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -47,8 +48,8 @@ def _has_responses(record: Record) -> bool:
     return "subject_id" in record and isinstance(record.get("responses"), dict)
 
 
-def _responses(records: Iterator[Record], warnings: list[str]) -> Iterator[Record | str]:
-    for number, record in enumerate(records, 1):
+def _responses(files: list[Iterator[Record]], warnings: list[str]) -> Iterator[Record | str]:
+    for number, record in enumerate(chain(*files), 1):
         if not _has_responses(record):
             yield "record without responses"
             continue
@@ -85,6 +86,6 @@ PY_IRT = Layout(
     ("item",),
     ("response",),
     by_option=True,
-    unfolding=Unfolding(_has_responses, _responses),
+    unfolding=Unfolding(_has_responses, _responses, is_stream=False),
     sitting="record",
 )

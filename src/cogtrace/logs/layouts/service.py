@@ -10,5 +10,6 @@ EXPORT = Layout(
     item=("item",),
     outcome=("outcome",),
     time=("time",),
+    record_id="id",
     fits=lambda headers: tuple(headers) in (HEADERS[:-1], HEADERS),
 )

@@ -1,5 +1,6 @@
 """Recognising a layout, and the column for each role, from a table's headers."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -12,17 +13,39 @@ from cogtrace.logs.files.headers import Columns, find, is_one_of, key, listed, m
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.layouts.layout import Layout, Tiers
 from cogtrace.logs.layouts.plain import DOUBTFUL_NAMES, PLAIN, SKILL_NAMES
-from cogtrace.logs.meaning.scales import in_header
 from cogtrace.logs.options import InapplicableError
 
 Named = Mapping[str, tuple[str, ...]]
 
 _NEEDED = ("student", "item", "outcome")
+_UNIT = r"(?:points?|pts?|marks?|punkte?|puntos?|p)\b\.?"
+_NUMBER = r"(\d+(?:[.,]\d+)?)"
+_LEAD = r"(?:/|out of|max(?:imum)?\b\.?[:=]?)"
+_STATED = (
+    rf"[(\[] ?{_LEAD} ?{_NUMBER} ?(?:{_UNIT})? ?[)\]]|[(\[] ?{_NUMBER} ?(?:{_UNIT}|max) ?[)\]]"
+    rf"|{_LEAD} ?{_NUMBER} ?{_UNIT}"
+)
+_SUGGESTED = rf"[(\[]{_NUMBER}[)\]]|{_LEAD} ?{_NUMBER}"
+# A name that ends in a number of its own may be a sum to work out, as `45 / 9` is.
+_NAME = r"(?s).*[^\W\d]\w*\W*|(q|question|task|item|problem|part|quiz|test|aufgabe|frage)\W*\d+"
+_LONGEST_NAME = 60
 
 
 def is_label_column(header: str) -> bool:
     is_kc_model = re.fullmatch(r"kc ?\(.*\)|kc\.\..*\.", unicodedata.normalize("NFKC", header), re.IGNORECASE)
-    return bool(is_kc_model) or is_one_of(re.sub(r"\d+$", "", header), SKILL_NAMES)
+    return bool(is_kc_model) or is_one_of(header.rstrip("0123456789"), SKILL_NAMES)
+
+
+@functools.lru_cache(maxsize=2**15)
+def in_header(header: str) -> tuple[str, float, bool] | None:
+    """The name and maximum in a header, and whether it says so in words: `Q1 (5 pts)` does, and `Q1 /5` does not."""
+    tail = header[-_LONGEST_NAME:]
+    for pattern in (_STATED, _SUGGESTED):
+        if match := re.search(rf"(?:{pattern})$", tail, re.IGNORECASE):
+            name = header[: -len(match[0])].rstrip()
+            if name and (pattern == _STATED or re.fullmatch(_NAME, name[-_LONGEST_NAME:], re.IGNORECASE)):
+                return name, float(match[match.lastindex or 1].replace(",", ".")), pattern == _STATED
+    return None
 
 
 def _candidates(headers: Sequence[str], role: str, tiers: Tiers) -> list[Columns]:
@@ -104,7 +127,7 @@ def choose(table: Table, role: str, tiers: Tiers, named: Named, warnings: list[s
     if rivals:
         stands_out = role != "outcome" and key(titles[0]) == role and key(titles[1]) != role
         doubt = f"{table.name}: the {role} could be in any of the columns {listed(titles)}"
-        if not (stands_out or role == "time" or all(_alike(table, role, best, rival) for rival in rivals)):
+        if not (stands_out or all(_alike(table, role, best, rival) for rival in rivals)):
             raise InputError(
                 f"{doubt}. Choose one with --{role} COLUMN, after giving each a name of its own."
                 if len(set(titles)) < len(titles)

@@ -1,6 +1,6 @@
 """Warnings about a log that was read as it is written, but may not be what its author meant."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from cogtrace.logs.files.coded import Coded
 from cogtrace.logs.files.headers import Columns, listed, matches
-from cogtrace.logs.files.table import Table
-from cogtrace.logs.layouts.layout import Layout
-from cogtrace.logs.meaning.sieve import Sieve
+from cogtrace.logs.meaning.draft import Draft
 
-_SAMPLE = 1000
+_SAMPLE = 200_000
+_MOST_COLUMNS = 10
 _BLANK_IN_DISGUISE = ("NA", "N/A", "#N/A", "nan", "NaN", "null", "NULL", "None", "-", ".")
 _MANY_BLANKS = 0.25
 _MANY_RETRIES = 0.05
@@ -38,18 +37,20 @@ def about_ids(ids: pl.Series, noun: str) -> list[str]:
     return warnings
 
 
-def about_blanks(sieve: Sieve) -> list[str]:
-    return [
-        f"{count:,} of {len(sieve.kept):,} rows are skipped for a blank {role}. "
-        "If it is written only where it changes, as with merged cells, fill it in on every row."
-        for role in ("student", "item")
-        if (count := sieve.skipped.get(f"blank {role}", 0)) > _MANY_BLANKS * len(sieve.kept)
-    ]
+def follows_itself(student: NDArray[np.int32], item: NDArray[np.int32]) -> NDArray[np.bool_]:
+    return np.append(False, (student[1:] == student[:-1]) & (item[1:] == item[:-1]))
 
 
-def about_retries(students: Coded, items: Coded, retries: int) -> list[str]:
+def about_retries(students: Coded, items: Coded, occasions: NDArray[np.int32] | None) -> list[str]:
     """Items that are drawn at random also come twice in a row, so only the excess over chance counts."""
-    answers = len(items.codes)
+    if occasions is not None:
+        again = len(np.unique(students.codes[occasions == 1]))
+        said = (
+            f"{again:,} of {len(students.values):,} students have several rows, read as attempts one after the other. "
+            "To keep only the first of each, give --first-attempts. If they are different people, see --student."
+        )
+        return [said] if again else []
+    answers, retries = len(items.codes), int(follows_itself(students.codes, items.codes).sum())
     if retries < _MANY_RETRIES * answers:
         return []
     # Shuffle a student's n answers, and an item that they met c times follows itself c (c - 1) / n times on average.
@@ -65,35 +66,47 @@ def about_retries(students: Coded, items: Coded, retries: int) -> list[str]:
     ]
 
 
-def about_scope(table: Table, layout: Layout, columns: Columns, items: Coded, rows: NDArray[np.intp]) -> list[str]:
-    """Question 1 of one quiz is seldom question 1 of the next."""
-    for scope in matches(table.headers, layout.scope):
+def about_log(
+    draft: Draft, item: Columns, students: Coded, items: Coded, rows: NDArray[np.intp], outcome: NDArray[np.float64]
+) -> Iterator[str]:
+    """Warnings about ids, many blanks, items that are numbered within a quiz, and marks on several scales."""
+    table = draft.table
+    yield from about_ids(students.values, "student") + about_ids(items.values, "item")
+    for role in ("student", "item"):
+        if (count := draft.skipped[f"blank {role}"]) > _MANY_BLANKS * len(table):
+            yield (
+                f"{count:,} of {len(table):,} rows are skipped for a blank {role}. "
+                "If it is written only where it changes, as with merged cells, fill it in on every row."
+            )
+    for scope in [] if "item" in draft.options.named else matches(table.headers, draft.layout.scope)[:_MOST_COLUMNS]:
         pairs = pl.DataFrame({"item": items.codes, "scope": table.coded(*scope).codes[rows]}).unique()
         if shared := pairs.filter(pl.col("item").is_duplicated())["item"].n_unique():
-            options = " ".join(f"--item {table.headers[at]!r}" for at in (*scope, *columns))
-            return [
-                f"{shared:,} of {len(items.values):,} items occur with more than one {table.title(scope)!r}, "
-                f"and each counts as one item. If they are different items, give {options}."
-            ]
-    return []
+            yield (
+                f"{shared:,} of {len(items.values):,} items occur with more than one {table.title(scope)!r}, and each "
+                f"counts as one item. If they are different items, give {table.flags('item', (*scope, *item))}."
+            )
+            break
+    if not isinstance(draft.options.maximum, float):
+        yield from _about_scales(items, outcome)
 
 
-def about_marks(
-    table: Table, roles: Mapping[str, Columns], rows: NDArray[np.intp], items: Coded, outcome: NDArray[np.float64]
-) -> list[str]:
-    """A column that is the same for each item and often equals the outcome holds its maximum, or its right answer."""
-    rows, marks, item = rows[:_SAMPLE], outcome[:_SAMPLE], items.codes[:_SAMPLE]
-    if marks.max() <= 1:
+def _about_scales(items: Coded, outcome: NDArray[np.float64]) -> list[str]:
+    """On one scale, a hard item has few marks near its highest. On a scale of its own, they pile up there."""
+    if outcome[:_SAMPLE].max() <= 1:
         return []
-    for at, header in enumerate(table.headers):
-        if at in roles["outcome"] + roles["student"]:
-            continue
-        cells = Coded.of(table.cells[:, at][rows])
-        values, pairs = cells.numbers(), len(set(zip(item.tolist(), cells.codes.tolist(), strict=True)))
-        if pairs > len(set(item.tolist())) or len(cells.values) < 2 or np.mean(values == marks) < 0.2:
-            continue
-        if at not in roles["item"] and (marks <= values).all() and values.max() == marks.max():
-            return [f"If {header!r} holds each item's maximum, divide the marks by it with --maximum {header!r}."]
-        if np.mean(values == marks) >= 0.5 and (pairs <= len(rows) / 2 or at not in roles["item"]):
-            return [f"Most outcomes are the same as {header!r}. If they are answers, score them with --key {header!r}."]
-    return []
+    mark = pl.col("mark")
+    marks = pl.DataFrame({"item": items.codes[:_SAMPLE], "mark": outcome[:_SAMPLE]})
+    by_item = marks.group_by("item").agg(top=mark.max(), count=pl.len(), at_top=(mark == mark.max()).sum()).sort("item")
+    item, top, count, at_top = (column.to_numpy() for column in by_item)
+    high = np.argsort(-top, kind="stable")[len(top) // 20]
+    far_below = top * np.where(count < 20, 2.5, 1.6) <= top[high]
+    is_low = far_below & (top > 0) & (((count >= 4) & (at_top >= np.maximum(2, 0.15 * count))) | (10 * top < top[high]))
+    if is_low.sum() <= len(top) // 20:
+        return []
+    low = np.argmax(is_low)
+    one, other = (items.values[int(item[at])] for at in (low, high))
+    return [
+        f"Items seem to be marked on different scales: {one!r} goes up to {top[low]:g} and {other!r} to {top[high]:g}. "
+        "They are read as one scale, on which the first looks far harder. Give each item's maximum, as in "
+        f"--maximum '{one}={top[low]:g}', or in a row or column called Maximum; --maximum 1 keeps marks as they are."
+    ]

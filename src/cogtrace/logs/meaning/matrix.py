@@ -1,70 +1,62 @@
 """Telling whether a grid of numbers, such as a wide table or a Q-matrix, has a header and a column of ids."""
 
-import itertools
+import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cogtrace.logs.files.headers import matches
-from cogtrace.logs.files.table import Table
+from cogtrace.errors import InputError
+from cogtrace.logs.files.headers import listed, matches
+from cogtrace.logs.files.table import Table, grid_of
 from cogtrace.logs.meaning.outcomes import outcome_of
 
 _SAMPLE_ROWS = 200
 _SAMPLE_COLUMNS = 50
+_BEYOND_CHANCE = 8
+"""Marks that all rise."""
 
 
-def _range(table: Table) -> tuple[float, float]:
-    """The lowest and highest number in a sample of the columns after the first, widened to hold 0 and 1."""
-    sample = table.cells[:_SAMPLE_ROWS, 1:_SAMPLE_COLUMNS]
-    values = [outcome_of(str(cell)) for column in sample for cell in column.drop_nulls().unique()]
-    numbers = [0.0, 1.0, *(value for value in values if value is not None and not np.isnan(value))]
-    return min(numbers), max(numbers)
-
-
-def _are_names(cells: Sequence[str], table: Table, is_value: Callable[[str], bool]) -> bool:
-    """Whether cells name things: they are mostly text, or whole numbers unlike the table's values."""
+def _are_names(cells: Sequence[str], table: Table, is_value: Callable[[str], bool]) -> bool | None:
+    """Whether cells name things: they are mostly text, or whole numbers unlike the table's values. None if unclear."""
+    sample = grid_of(table.cells[:_SAMPLE_ROWS, 1:_SAMPLE_COLUMNS].get_columns() or table.cells.get_columns())
+    has_fractions = sample.values.str.contains("/").any()
     cells = [cell for cell in cells if cell]
-    if 2 * sum(not is_value(cell) for cell in cells) >= len(cells):
+    if 2 * sum(not is_value(cell) or ("/" in cell and not has_fractions) for cell in cells) >= len(cells):
         return bool(cells)
-    digits = [cell for cell in cells if cell.isdecimal()]
-    if len(digits) < len(cells) - 1 or not digits:
+    numbers = [float(cell) for cell in cells if cell.isdecimal()]
+    if len(numbers) < len(cells) - 1 or not numbers:
         return False
-    numbers, (low, high) = [float(cell) for cell in digits], _range(table)
-    counts_up = len(numbers) >= 3 and all(after == before + 1 for before, after in itertools.pairwise(numbers))
-    if high == 1:
-        return counts_up or 2 * sum(not low <= number <= high for number in numbers) >= len(numbers)
-    return counts_up or all(number > 2 * high for number in numbers)
+    # Most values, so that totals do not count.
+    values = np.array([outcome_of(text) for text in sample.values], float)
+    high = max(1.0, np.quantile(np.nan_to_num(sample.spread(values, 0)), 0.9, method="higher"))
+    steps, are_distinct = np.diff(numbers), len(set(numbers)) == len(numbers)
+    if min(numbers) > 10 * high or (are_distinct and (min(numbers) > 2 * high or max(numbers) > high == 1)):
+        return True
+    if not (are_distinct and (steps > 0).all()):
+        return None if are_distinct and len(numbers) >= _BEYOND_CHANCE and max(numbers) > 2 * high else False
+    if len(numbers) >= _BEYOND_CHANCE:
+        return True
+    return None if len(numbers) > 3 or (len(numbers) == 3 and (steps == 1).all()) else False
 
 
-def title_rows(rows: list[list[str]], names: Sequence[str], is_value: Callable[[str], bool]) -> int:
-    """How many rows stand above a wide table's header, which has one of `names` or else is the last row of words."""
-
-    def is_data(cells: list[str]) -> bool:
-        numbers = [cell for cell in cells[1:] if cell and is_value(cell)]
-        return bool(numbers) and 2 * len(numbers) >= sum(map(bool, cells[1:])) and not is_form(cells)
-
-    def is_form(cells: list[str]) -> bool:
-        """As in `Class:, 7B, Date:, 14 March`."""
-        return all(cell.endswith(":") for cell in [*filter(None, cells)][::2])
-
-    data = next((row for row, cells in enumerate(rows) if is_data(cells)), 0)
-    above = [row for row in range(data + 1) if not is_form(rows[row])]
-    if named := [row for row in above if matches(rows[row], *names)]:
-        return named[-1]
-    # A title may hold numbers too, as in `Week, 3, Term, 2`.
-    if data == 0 and rows[1:] and matches(rows[1], *names) and not is_data(rows[1]):
-        return 1
-    # Under a header, words may be a student's absence or the items' topics, but those repeat.
-    distinct = [row for row in above if row < data and len(set(rows[row])) == len(rows[row])]
-    return distinct[-1] if distinct else next(iter(above), 0)
-
-
-def has_header(table: Table, is_value: Callable[[str], bool]) -> bool:
+def has_header(table: Table, is_value: Callable[[str], bool]) -> bool | None:
     """Whether the first row of a file names its columns. The corner cell may be an id, so it has no say."""
     return not table.header_is_guess or _are_names(table.headers[1:] or table.headers, table, is_value)
 
 
-def has_ids(table: Table, is_value: Callable[[str], bool]) -> bool:
+def lacks_header(table: Table, ids: Sequence[str], header: bool | None, is_value: Callable[[str], bool]) -> bool:
+    """Whether a wide table's first row is a student's. `ids` are the names that its first column may have."""
+    if table.header_is_guess and len(table.headers) == 1 and re.search(r"[01]{3}", table.headers[0]):
+        raise InputError(f"{table.name} has nothing between its outcomes. Put a comma or a space between them.")
+    if header is None and (header := bool(matches(table.headers[:1], *ids)) or has_header(table, is_value)) is None:
+        raise InputError(
+            f"{table.name}: the first row, {listed(table.headers)}, may number the items or be a student's marks. "
+            "Say which with --header or --no-header."
+        )
+    return table.header_is_guess and not header
+
+
+def has_ids(table: Table, is_value: Callable[[str], bool]) -> bool | None:
     """Whether the first column names the rows."""
     cells = table.coded(0).text().head(_SAMPLE_ROWS).fill_null("").to_list()
     return len(table.headers) > 1 and (not table.headers[0] or _are_names(cells, table, is_value))
@@ -75,4 +67,4 @@ def is_bare(table: Table) -> bool:
     cells = {"0", "1", "", "NA"}
     if not (table.header_is_guess and len(table.headers) > 1 and set(table.headers) <= cells):
         return False
-    return all(set(table.coded(at).values) <= cells for at in range(len(table.headers)))
+    return set(grid_of(table.cells.get_columns()).values) <= cells

@@ -13,15 +13,14 @@ from numpy.typing import NDArray
 from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import Coded, as_numbers, combine
 from cogtrace.logs.layouts.layout import Layout
-from cogtrace.logs.meaning.sieve import Sieve
+from cogtrace.logs.meaning.draft import Draft
 
 _RIGHT = "correct right true t yes y pass passed success ok wahr vrai verdadero ✓ ✔"
 _WRONG = "incorrect wrong false f no n fail failed failure hint initial_hint error bug falsch faux falso ✗ ✘"
 _WORDS = dict.fromkeys(_RIGHT.split(), 1.0) | dict.fromkeys(_WRONG.split(), 0.0)
 _BLANKS = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "\N{EN DASH}", "\N{EM DASH}", r"\n"}
-_NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
+_NUMBER = r"[+-]?(?:\d++[.,]?\d*+|[.,]\d++)(?:e[+-]?\d++)?"
 _MISSING_CODE = r"-1|-?9+|-?9+[78]|-?77+|-?88+|-[78]|-10000*"
-_RARE = 0.05
 
 
 def _plain(text: str) -> str:
@@ -51,24 +50,15 @@ def _code(text: str) -> str | float:
     return float(text.replace(",", ".")) if re.fullmatch(_NUMBER, text) else text
 
 
-def _is_number(text: str) -> bool:
-    return isinstance(_code(text), float)
-
-
-def key_note(condition: str) -> str:
-    return f"An answer is right if {condition}. A blank is no answer, unless --recode =wrong is given."
-
-
 class Marks(NamedTuple):
-    """`values` and `is_mark` have an entry for each distinct cell, and a last one for blanks."""
+    """The arrays have an entry for each distinct cell, and a last one for blanks. `values` are NaN for no outcome."""
 
     cells: Coded
     values: NDArray[np.float64]
     is_mark: NDArray[np.bool_]
     """A bare number counts marks. `70%` and `right` are shares already."""
-
-    def by_cell(self) -> NDArray[np.float64]:
-        return self.values[self.cells.codes]
+    is_given: NDArray[np.bool_]
+    is_unread: NDArray[np.bool_]
 
 
 class OutcomeReader:
@@ -88,30 +78,35 @@ class OutcomeReader:
         known = (meaning for pattern, meaning in self.layout.meanings.items() if re.fullmatch(pattern, plain))
         return self.recode.get(code) or next(known, None)
 
-    def _value(self, text: str) -> float | None:
+    def _meaning(self, text: str) -> tuple[float | None, bool, bool]:
+        """A cell's number, whether that was given, and whether it counts marks."""
         given = self._given(text)
-        return math.nan if given == "skip" else outcome_of(text if given is None else given)
+        value = math.nan if given == "skip" else outcome_of(text if given is None else given)
+        # Moodle writes a regraded mark as old/new.
+        is_regraded = (
+            self.layout.questions and not given and "/" in text and value is not None and not math.isnan(value)
+        )
+        return None if is_regraded else value, given is not None, isinstance(_code(given or text), float)
 
     def can_read(self, text: str) -> bool:
-        return self._value(text) is not None
+        return self._meaning(text)[0] is not None
 
-    def _plain_numbers(self, texts: pl.Series) -> NDArray[np.float64]:
-        """The values that need no closer look, all at once. The others are NaN."""
+    def marks(self, cells: Coded) -> Marks:
+        """What each distinct cell stands for. Plain numbers are read all at once."""
+        texts = pl.concat([cells.values, pl.Series([""])])
         values = as_numbers(texts).to_numpy(writable=True)
-        recoded = [code for code in self.recode if isinstance(code, float)]
-        values[np.isin(values, recoded) | bool(self.layout.meanings)] = np.nan
-        return values
+        is_mark, (is_given, is_unread) = ~np.isnan(values), np.zeros((2, len(texts)), bool)
+        recoded = np.isin(values, [code for code in self.recode if isinstance(code, float)])
+        others = np.flatnonzero(~is_mark | recoded | bool(self.layout.meanings))
+        for at, text in zip(others, texts.gather(others), strict=True):
+            value, is_given[at], is_mark[at] = self._meaning(text)
+            values[at], is_unread[at] = value, value is None
+        return Marks(cells, values, is_mark, is_given, is_unread)
 
-    def numbers(self, cells: Coded) -> NDArray[np.float64]:
-        """The outcome of each cell, NaN where it has none."""
-        values = self._plain_numbers(cells.values)
-        others = np.flatnonzero(np.isnan(values))
-        values[others] = np.array([self._value(text) for text in cells.values.gather(others)], float)
-        return cells.spread(values, np.nan)
-
-    def against_key(self, answers: Coded, keys: Coded, sieve: Sieve) -> Coded:
+    def against_key(self, answers: Coded, keys: Coded, draft: Draft) -> Coded:
         """`right` or `wrong` for each answer, but for blanks and those whose meaning is given."""
-        sieve.drop(keys.blank(), "blank key")
+        draft.drop(keys.blank(), "blank key")
+        draft.notes.append("An answer is right if it is the same as its key. A blank is none, unless --recode =wrong.")
 
         def verdict(answer: str | None, key: str | None) -> str | None:
             if answer is not None and key is not None and _code(answer) == _code(key):
@@ -120,45 +115,33 @@ class OutcomeReader:
 
         return combine([answers, keys], lambda texts: pl.Series(map(verdict, *texts), dtype=pl.String))
 
-    def read(
-        self, cells: Coded, sieve: Sieve, place: Callable[[int], str], warnings: list[str], has_maxima: bool = False
-    ) -> Marks:
-        """Cells without an outcome are dropped from `sieve`; `place` locates a cell."""
-        counts = cells.counts(sieve.kept)
-        counts = np.append(counts, np.count_nonzero(sieve.kept) - counts.sum())
-        texts = pl.concat([cells.values, pl.Series([""])])
-        values = np.where(counts > 0, self._plain_numbers(texts), np.nan)
-        is_mark, (is_given, unreadable) = ~np.isnan(values), np.zeros((2, len(counts)), bool)
 
-        def first(among: NDArray[np.bool_]) -> tuple[str, str]:
-            cell = int(np.argmax(among[cells.codes] & sieve.kept))
-            return place(cell), texts[int(cells.codes[cell])]
+def settle(draft: Draft, marks: Marks, column: int, has_maxima: bool) -> None:
+    """Drop the rows without an outcome. A cell of `column` that cannot be read, or can be in two ways, is an error."""
+    cells, texts = marks.cells, pl.concat([marks.cells.values, pl.Series([""])])
+    counts = cells.counts(draft.kept)
+    occurs = np.append(counts, np.count_nonzero(draft.kept) - counts.sum()) > 0
 
-        others = np.flatnonzero((counts > 0) & ~is_mark)
-        for at, text in zip(others, texts.gather(others), strict=True):
-            given, value = self._given(text), self._value(text)
-            values[at], is_given[at], is_mark[at] = value, given is not None, _is_number(given or text)
-            # Moodle writes a regraded mark as old/new.
-            unreadable[at] = value is None or bool(self.layout.questions and not given and re.search(r"\d\s*/", text))
-        if unreadable.any():
-            where, text = first(unreadable)
-            raise InputError(
-                f"{where}: {text[:60]!r} cannot be read as an outcome. Outcomes are numbers, percentages, or words "
-                f"such as correct and incorrect. Give its meaning with --recode '{text[:60]}=right' (or wrong, skip "
-                "or a number), name another column with --outcome, or compare it with the right answer by --key."
-            )
-        if not self.layout.questions:
-            as_written = np.where(is_given, np.nan, values)
-            if not has_maxima:
-                _refuse_ambiguous(texts, as_written, first)
-                _warn_of_strays(as_written, counts, first, warnings)
-            _refuse_codes(as_written, {0, 1} <= set(values) and not has_maxima, first)
-        is_blank = np.isnan(values) & (counts > 0)
-        if (is_blank & is_given).any():
-            sieve.drop((is_blank & is_given)[cells.codes], "not answered or not graded")
-        if is_blank.any():
-            sieve.drop(is_blank[cells.codes], "blank outcome")
-        return Marks(cells, values, is_mark)
+    def first(among: NDArray[np.bool_]) -> tuple[str, str]:
+        row = int(np.argmax(among[cells.codes] & draft.kept))
+        return draft.table.place(row, column), texts[int(cells.codes[row])]
+
+    if (marks.is_unread & occurs).any():
+        where, text = first(marks.is_unread)
+        raise InputError(
+            f"{where}: {text[:60]!r} cannot be read as an outcome. Outcomes are numbers, percentages, or words "
+            f"such as correct and incorrect. Give its meaning with --recode '{text[:60]}=right' (or wrong, skip "
+            "or a number), name another column with --outcome, or compare it with the right answer by --key."
+        )
+    if draft.layout.is_loose or not draft.layout.maximum:
+        as_written = np.where(marks.is_given | ~occurs, np.nan, marks.values)
+        if not has_maxima:
+            _refuse_ambiguous(texts, as_written, first)
+        _refuse_codes(as_written, {0, 1} <= set(marks.values[occurs]) and not has_maxima, first)
+    is_blank = np.isnan(marks.values) & occurs
+    for which, reason in ((is_blank & marks.is_given, "not answered or not graded"), (is_blank, "blank outcome")):
+        if which.any():
+            draft.drop(which[cells.codes], reason)
 
 
 _First = Callable[[NDArray[np.bool_]], tuple[str, str]]
@@ -193,7 +176,7 @@ def _refuse_ambiguous(texts: pl.Series, values: NDArray[np.float64], first: _Fir
     if distinct - _codes(distinct) == {1, 2}:
         raise InputError(
             f"{first(values == 2)[0]}: the outcomes are 1 and 2, and tools differ on which is right. Say which with "
-            "--recode 1=right --recode 2=wrong, or the reverse. If they are scores, use --recode 2=2."
+            "--recode 1=right --recode 2=wrong, or the reverse. If they are marks, give --maximum 2."
         )
     scaled = written(r"[%/]")
     if scaled.any() and (bare := ~scaled & (values > 1)).any():
@@ -208,14 +191,4 @@ def _refuse_ambiguous(texts: pl.Series, values: NDArray[np.float64], first: _Fir
         raise InputError(
             f"{where}: the comma in {text} may mark decimals or thousands. "
             "Save the file without thousands separators, or give its meaning with --recode."
-        )
-
-
-def _warn_of_strays(values: NDArray[np.float64], counts: NDArray[np.intp], first: _First, warnings: list[str]) -> None:
-    beyond = (values < 0) | (values > 1)
-    if 0 < counts[beyond].sum() <= _RARE * counts[np.isin(values, (0, 1))].sum():
-        where, text = first(beyond)
-        warnings.append(
-            f"{where}: nearly all outcomes are 0 or 1, but {counts[beyond].sum():,} lie outside that range, such as "
-            f"{text}. They are kept as scores. If they are slips or codes, correct them or use --recode {text}=skip."
         )

@@ -1,170 +1,161 @@
-"""Which columns give the order of the answers: by their names, and then by what they hold."""
+"""Which columns give the order of the answers. One that may be something else is used only if it changes no order."""
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from cogtrace.logs.files.headers import Columns, is_one_of, key, matches, words
-from cogtrace.logs.files.table import Table
-from cogtrace.logs.layouts.layout import Layout
+from cogtrace.logs.files.headers import Columns, is_one_of, key, listed, matches, words
 from cogtrace.logs.layouts.plain import COUNTER_NAMES
-from cogtrace.logs.meaning import clocks, times
-from cogtrace.logs.meaning.columns import choose
-from cogtrace.logs.meaning.probes import Probe, Sample
-from cogtrace.logs.meaning.remarks import Remarks
-from cogtrace.logs.options import Options
+from cogtrace.logs.meaning import times
+from cogtrace.logs.meaning.columns import named_role
+from cogtrace.logs.meaning.draft import Draft
 
-_NOT_OF_AN_ANSWER = (
-    r"birth|\bdob\b|\bdue\b|deadline|enrol|regist|joined|expir|export|\bnext\b"
-    r"|^(answer|response)( text)?$|(correct|right) answer|^key$"
-)
-_DURATION = r"response|reaction|taken|spent|elapsed|duration|latency|length|\b(rt|ms|secs?|seconds|mins?|minutes)\b"
+_NEVER = r"birth|\b(dob|born|due|next)\b|deadline|enrol|regist|joined|expir|export|(answer|response|key)$"
 _AFTERWARDS = r"graded|marked|updated|modified|stored|synced"
+_WHEN = r"time|date|stamp|submit|answered|attempted|started|completed|finished|\b(when|ts|at)\b|datum|zeit|fecha"
+_DURATION = r"response|reaction|taken|spent|elapsed|duration|latency|length|\b(rt|ms|secs?|seconds|mins?|minutes)\b"
+_HINT = r"order|\b(log id|nr|trial|position|seq|sequence|opportunity|t|day|week|session)$"
+_SHAPE = r"^[-+\d.,eE]+$|\d[-/. 年년]+\d\d?[-/. 月월]+\d|\d[:hT]\d\d|\d\W+\p{L}{3}.*\d\d|\p{L}{3}\W+\d\d?\D+\d\d"
+_TIME_LIKE = r"^.{0,50}\d:\d\d.{0,20}$|^\d\d?[-. ]+\p{L}{3}\.?$"
+_MOST_COLUMNS = 100
+_READABLE = 0.6
 _EARLY = 6 * 3600
 _LONGEST_DURATION = 10**7
-_MANY_SHARED = 0.2
 
 
-def listed_time(table: Table, layout: Layout, options: Options, warnings: list[str]) -> Columns:
-    """The columns that an option or the layout names. One that holds nothing counts as absent."""
-    if options.file_order:
-        return ()
-    known = {at for tier in layout.time for found in matches(table.headers, tier) for at in found}
-    blank = {at for at in known if not any(times.time_text(table.cells[:rows, at]).count() for rows in (100, None))}
-    if "time" not in options.named:
-        table = replace(table, headers=tuple("" if at in blank else each for at, each in enumerate(table.headers)))
-    return choose(table, "time", layout.time, options.named, warnings)
+class Keys(NamedTuple):
+    """The columns to sort by. With a `doubt`, they stand only if `otherwise` gives the same order."""
+
+    columns: list[Columns]
+    doubt: str = ""
+    otherwise: tuple[Columns, ...] = ()
 
 
-def as_keys(sample: Sample, columns: Columns) -> list[Columns]:
-    """Leading columns that together write a date are one key to sort by. Each other column breaks ties."""
-    for count in range(len(columns), 1, -1):
-        if sample.probe(*columns[:count]).is_dated:
-            return [columns[:count], *((column,) for column in columns[count:])]
-    return [(column,) for column in columns]
+class _Column(NamedTuple):
+    """What a column holds in a sample. `hours` are a time of day or a duration; what is `unread` looks like times."""
+
+    at: Columns
+    title: str
+    kind: Literal["moment", "date", "hours", "number", "unread", "other"]
+    values: NDArray[np.float64]
+    steps: NDArray[np.float64]
+    """The change from each of a student's rows to the next."""
 
 
-def is_about_answers(header: str) -> bool:
-    return not re.search(_NOT_OF_AN_ANSWER, words(header))
+class Sample(NamedTuple):
+    """The rows of the first few students, in the order of the source."""
 
+    draft: Draft
+    rows: NDArray[np.intp]
+    student: NDArray[np.int32]
 
-def is_duration(header: str) -> bool:
-    return bool(re.search(_DURATION, words(header)))
+    def keys(self, taken: Collection[int]) -> Keys:
+        """The keys that an option or a platform names, or else those that the table shows. `taken` have other roles."""
+        table, layout, options = self.draft.table, self.draft.layout, self.draft.options
+        found = [each for tier in layout.time for each in matches(table.headers, tier) if each[0] not in taken]
+        found = [at for at in found if any(times.time_text(table.cells[:rows, at[0]]).count() for rows in (100, None))]
+        if options.file_order or "time" in options.named:
+            return Keys(self._as_keys(named_role(table, "time", options.named.get("time", ()))))
+        if not layout.is_loose and (found or not layout.questions):
+            return Keys(self._as_keys(found[0] if found else ()))
+        free = [at for at in range(len(table.headers)) if at not in taken and (at,) not in found][:_MOST_COLUMNS]
+        named = [self._column(*at) for at in found]
+        others = [self._column(at) for at in free if not re.search(_NEVER, words(table.headers[at]))]
+        return self._by_dates(named, others) or (self._by_name(named[0]) if named else self._by_rows(others))
 
+    def _column(self, *at: int) -> _Column:
+        table, blank = self.draft.table, np.full(len(self.rows), np.nan)
+        title, cells = table.title(at), times.joined([table.cells[:, each][self.rows] for each in at])
+        first = times.time_text(cells.drop_nulls().head(100)).drop_nulls().head(10).str.head(100)
+        looks = 2 * first.str.contains(_TIME_LIKE).sum() > len(first)
+        other = _Column(at, title, "unread" if looks else "other", blank, blank[:0])
+        if 2 * first.str.contains(_SHAPE).sum() <= len(first):
+            return other
+        present, ways = times.readings(cells, title, self.draft.options.date_order)
+        if (read := max(ways.values(), key=pl.Series.count)).count() < _READABLE * int(present.sum()):
+            return other
+        values = read.to_physical().cast(pl.Float64).to_numpy()
+        steps = np.nan_to_num(np.diff(values))[np.diff(self.student) == 0]
+        if (seconds := times.since_1970(title, read, values)) is None:
+            return _Column(at, title, "number", values, steps)
+        if isinstance(read.dtype, pl.Duration | pl.Time):
+            return _Column(at, title, "hours", seconds, steps)
+        return _Column(at, title, "moment" if np.nanmax(seconds % times.DAY) else "date", seconds, steps)
 
-def judge(sample: Sample, layout: Layout, listed: Columns, probes: Collection[Probe], remarks: Remarks) -> list[Probe]:
-    """The keys to sort by. `probes` are all the columns that have no other role."""
-    table = sample.table
-    known = {at for tier in layout.time for found in matches(table.headers, tier) for at in found}
-    main = next((each for each in probes if each.columns == listed), None)
+    def _as_keys(self, at: Columns) -> list[Columns]:
+        """Leading columns that together write a date are one key to sort by. Each other column breaks ties."""
+        dated = (count for count in range(len(at), 1, -1) if self._column(*at[:count]).kind in ("moment", "date"))
+        count = next(dated, 1)
+        return [at[:count], *((each,) for each in at[count:])] if at else []
 
-    def is_afterwards(probe: Probe) -> bool:
-        return bool(re.search(_AFTERWARDS, words(table.title(probe.columns))))
+    def _by_dates(self, named: list[_Column], others: list[_Column]) -> Keys | None:
+        """The keys, if a column may hold the dates of the answers. Those that never vary for a student do not."""
+        if named and named[0].kind in ("unread", "other") and not is_one_of(named[0].title, f"time | {COUNTER_NAMES}"):
+            return None  # It is then reported as unreadable.
+        varying = [each for each in others if each.steps.any() and np.nanmin(each.values) >= times.EPOCH[0]]
+        dated = [each for each in named + varying if each.kind in ("moment", "date")]
+        if not dated:
+            return None
+        lead = min(dated, key=lambda each: (not self._is_sure(each), each.kind == "date"))
+        ties = [each.at for each in named if each.kind == "number" and key(each.title) != "time"][:1]
+        hours = self._with_time_of_day(lead, named + others) if lead.kind == "date" else None
+        keys = [(hours or lead).at, *ties]
+        if not self._is_sure(hours or lead):
+            return Keys(keys, f"{lead.title!r} holds dates, which may or may not be those of the answers", (*ties,))
+        if hours is not None and np.nanmedian(hours.values - lead.values) < _EARLY:
+            return Keys(keys, f"{hours.title!r} may be a date and a time of day, or a duration", (lead.at, *ties))
+        if keys == [lead.at] and lead.steps.min(initial=0) < 0 == lead.steps.max() and not self.draft.layout.sitting:
+            self.draft.warnings.append(
+                f"The rows run from newest to oldest, but answers with the same {lead.title!r} keep their order, "
+                "which may be backwards. Turn the rows round, or name a column that breaks ties with a second --time."
+            )
+        return Keys(keys)
 
-    dated = sorted(
-        (each for each in probes if each.is_dated and (each.columns[0] in known or _times_answers(sample, each))),
-        key=lambda each: (each is not main, each.columns[0] not in known, is_afterwards(each), each.kind != "moment"),
-    )
-    if main is not None and not (dated and _yields_to(sample, main, dated[0], dated[0].columns[0] in known)):
-        return [] if _starts_again(sample, main, remarks) else [main]
-    if not dated:
-        return []
-    lead = dated[0]
-    if lead.kind == "date":
-        finer = (each for each in dated if each.kind == "moment" and not sample.steps(lead, [each]).falls)
-        lead = next(finer, None) or _with_time_of_day(sample, lead, probes, remarks)
-    if not known & set(lead.columns):
-        remarks.notes.append(
-            f"{table.title(lead.columns)!r} holds dates, so it gives the order. "
-            "Name another column with --time, or give --file-order."
-        )
-    counters = [each for each in probes if each.kind == "number" and _is_counter(table, each)]
-    return [lead, *counters[:1]] if sample.steps(lead, [lead]).ties or main in counters[:1] else [lead]
-
-
-def _is_counter(table: Table, probe: Probe) -> bool:
-    return is_one_of(table.title(probe.columns), COUNTER_NAMES)
-
-
-def _times_answers(sample: Sample, probe: Probe) -> bool:
-    """A date of birth belongs to the student, and a due date to the item."""
-    varies = any(sample.steps(probe)[:2])
-    return varies and is_about_answers(sample.table.title(probe.columns)) and not sample.belongs_to_items(probe)
-
-
-def _yields_to(sample: Sample, main: Probe, dates: Probe, is_known: bool) -> bool:
-    """Whether dates come before the column that was found by its name."""
-    if main.kind != "number":
-        return main.kind not in ("unread", "other")
-    agrees = not sample.steps(dates, [main, dates]).falls
-    if _is_counter(sample.table, main):
-        return is_known or agrees or sample.shared(main) > 0
-    return (
-        may_be_durations(main)
-        and (is_known or key(sample.table.title(main.columns)) == "time")
-        and not (agrees and len(sample.rows) > 20 and any(sample.steps(dates)[:2]))
-    )
-
-
-def may_be_durations(probe: Probe) -> bool:
-    return probe.kind in ("number", "hours") and bool(np.nanmax(probe.at) < _LONGEST_DURATION)
-
-
-def _starts_again(sample: Sample, main: Probe, remarks: Remarks) -> bool:
-    """Whether a counter runs up and starts again down the rows, so that sorting by it would mix its runs."""
-    if not (main.kind == "number" and sample.item is not None and clocks.counts(sample.table.title(main.columns))):
-        return False
-    steps = sample.steps(main)
-    if not (steps.rises and steps.falls and sample.shared(main) > _MANY_SHARED):
-        return False
-    in_runs = 2 * np.count_nonzero((np.diff(main.at) == 1) & (np.diff(sample.item) != 0)) > steps.rises >= steps.falls
-    name = sample.table.title(main.columns)
-    remarks.warnings.append(
-        f"{name!r} seems to start again within a student's answers, so "
-        f"{'the order of the rows is used' if in_runs else 'sorting by it may mix their sessions'}. Name the column "
-        f"that tells its runs apart first, as in --time session --time {name!r}, or give --file-order."
-    )
-    return bool(in_runs)
-
-
-def _with_time_of_day(sample: Sample, date: Probe, probes: Collection[Probe], remarks: Remarks) -> Probe:
-    """The date joined with the column that gives its time of day, if one does."""
-    headers, (day,) = sample.table.headers, date.columns
-
-    def may_be(probe: Probe) -> bool:
-        header = headers[probe.columns[0]]
-        placed = "time" in key(header) or abs(probe.columns[0] - day) == 1
-        numbered = probe.kind == "number" and not clocks.counts(header) and bool(np.nanmax(probe.at) >= 100)
-        return (
-            (probe.kind in ("hours", "unread") or numbered)
-            and placed
-            and is_about_answers(header)
-            and not is_duration(header)
+    def _is_sure(self, column: _Column) -> bool:
+        """Whether dates are called times or are written with a time of day, and are not those of later marking."""
+        name, first = words(column.title), self.draft.table.cells[:, column.at[-1]][self.rows].cast(pl.String).max()
+        return bool(re.search(_WHEN, name) or (column.kind == "moment" and ":" in str(first))) and not re.search(
+            _AFTERWARDS, name
         )
 
-    def distance(probe: Probe) -> tuple[bool, float]:
-        (at,) = probe.columns
-        return key(headers[at]).replace("time", "") != key(headers[day]).replace("date", ""), abs(at - day - 0.1)
+    def _with_time_of_day(self, date: _Column, columns: list[_Column]) -> _Column | None:
+        """The date joined with the nearest column that can be its time of day."""
+        for each in sorted(columns, key=lambda each: abs(each.at[0] - date.at[0] - 0.1)):
+            may_be = each.kind == "hours" or (each.kind == "number" and not times.counts(each.title))
+            is_placed = "time" in key(each.title) or abs(each.at[0] - date.at[0]) == 1
+            is_likely = may_be and is_placed and not re.search(_DURATION, words(each.title))
+            if is_likely and (both := self._column(*date.at, *each.at)).kind == "moment":
+                return both
+        return None
 
-    for hours in sorted(filter(may_be, probes), key=distance):
-        both = sample.probe(day, *hours.columns)
-        if both.kind != "moment" or np.isnan(both.at[~np.isnan(date.at)]).mean() > 0.5:
-            continue
-        days, steps = sample.steps(date), sample.steps(both, within=date)
-        in_order = not steps.falls or (days.falls > 0 and not (days.rises or steps.rises))
-        name, option = headers[hours.columns[0]], f"--time {headers[day]!r}"
-        unlikely = np.nanmedian(both.at - date.at) < _EARLY or (hours.kind == "number" and "time" not in key(name))
-        if unlikely and not in_order:
-            remarks.warnings.append(
-                f"{name!r} is taken for a duration, so answers of one day keep the order of the rows. "
-                f"If it is the time of day, give {option} --time {name!r}."
+    def _by_name(self, lead: _Column) -> Keys:
+        """The key of a table without dates, which has a column that is called a time or a counter."""
+        if lead.kind == "number" and is_one_of(lead.title, COUNTER_NAMES):
+            distinct = pl.DataFrame({"student": self.student, "at": lead.values}).drop_nans().n_unique()
+            runs = np.count_nonzero(lead.steps) + len(np.unique(self.student))
+            return Keys([lead.at], f"{lead.title!r} starts again, or has a number twice" if distinct < runs else "")
+        is_vague = lead.kind == "number" and key(lead.title) in ("time", "date")
+        if lead.kind == "hours" or (is_vague and np.nanmax(lead.values) < _LONGEST_DURATION):
+            return Keys([lead.at], f"{lead.title!r} may say when an answer was given, or how long it took")
+        return Keys([lead.at])
+
+    def _by_rows(self, others: list[_Column]) -> Keys:
+        """No keys, and a warning if the order of the rows is in doubt."""
+        hinted = [each for each in others if re.search(f"{_WHEN}|{_HINT}", words(each.title)) or each.kind == "hours"]
+        hints = [
+            each.title for each in hinted if (each.steps < 0).any() and not re.search(_DURATION, words(each.title))
+        ]
+        hints += [each.title for each in others if each.kind == "unread"]
+        said = "is taken as the order in time. If a column gives the order"
+        if hints and not np.diff(self.student).all():
+            self.draft.warnings.append(f"The order of the rows {said} ({listed(hints)}?), name it with --time.")
+        elif (files := self.draft.table.files) > 1:
+            self.draft.warnings.append(
+                f"The order of the rows through the {files:,} files, which programs often shuffle, {said}, "
+                "name it with --time; --file-order confirms the rows' order."
             )
-            continue
-        if steps.rises and steps.falls and not days.falls:
-            remarks.warnings.append(
-                f"{name!r} is taken for the time of day, which reorders the rows. If it is a duration, give {option}."
-            )
-        return both
-    return date
+        return Keys([])

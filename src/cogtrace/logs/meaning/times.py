@@ -1,57 +1,36 @@
-"""From the text of times to numbers that sort as the times do."""
+"""From the text of times to numbers that sort as the times do, and to seconds if they are readings of a clock."""
 
 import contextlib
 import re
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cogtrace.logs.files.coded import Coded, as_numbers, as_text
-from cogtrace.logs.meaning import clocks, months
+from cogtrace.logs.files.headers import words
+from cogtrace.logs.files.table import Table
+from cogtrace.logs.meaning import dates
 from cogtrace.logs.options import DATE_ORDERS
 
 _BLANKS = (".", "-", "NA", "N/A", "NaN", "nan", "NaT", "null", "NULL", "None")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?)?")
-_CLOCK = (
-    r"(?:t|\b)(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?"
-    r"\s*(?:(?<half>[ap])\.? ?m\b\.?)?\s*(?<zone>z\b|utc|gmt|msk|wib|[a-z]{1,3}t\b)?"
-    r"\s*(?:(?<sign>[+-])(?<zone_hours>\d{1,2}?):?(?<zone_minutes>\d\d)?\b)?"
+_COUNTER = (
+    r"\b(id|no|nr|num|row|step|turn|try)s?\b|logid|order|seq|position|opportunit|attempt|number|index|trial|count"
 )
-_FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|\b(?:at|of|uhr)\b|星期.|.曜日|.요일|\(.*\)|\[.*\]"
-_ZONE_HOURS = {
-    **{"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3},
-    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
-    **{
-        "et": -5,
-        "ct": -6,
-        "mt": -7,
-        "pt": -8,
-        "akst": -9,
-        "akdt": -8,
-        "hst": -10,
-        "brt": -3,
-        "hkt": 8,
-        "sast": 2,
-        "msk": 3,
-        "wib": 7,
-    },
-    **{"ist": 5.5, "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
-}
-_OTHER_FORMS = {
-    r"^(\d{4})(\d\d)(\d\d)t": "${1}-${2}-${3}t",
-    r"t(\d\d)(\d\d)(\d\d)\b|t(\d\d)(\d\d)(\d\d)(z)": "t${1}${4}:${2}${5}:${3}${6}${7}",
-    r"t(\d\d)(\d\d)(z|\b)": "t${1}:${2}${3}",
-    r"(\d{4}\D*|^\d{4}-\d\d-\d\d) (\d\d?)[.h](\d\d)$": "${1} ${2}:${3}",
-    r"(\d{4}\D*|^\d{4}-\d\d-\d\d) (\d\d?)\.(\d\d)\.(\d\d)$": "${1} ${2}:${3}:${4}",
-    r"(\d+) ?[年년] ?(\d+) ?[月월] ?(\d+) ?[日일]": "${1}-${2}-${3} ",
-    r"(?:上午|午前|오전) ?([\d:]+)": " ${1} am",
-    r"(?:下午|午後|오후) ?([\d:]+)": " ${1} pm",
-}
-_SECOND = 10**6
-_DAY = 86_400 * _SECOND
-_YEAR = 365 * _DAY
+_CLOCK = r"time|second|clock|\b(ts|secs?|at)\b"
+_PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
+DAY = 86_400
+EPOCH = (6e8, 4.2e9)  # 1989 to 2103
+_LONGEST_LOG = 20 * 365 * DAY
+_SPREADSHEET_DAYS = (32_874, 73_051)  # 1990 to 2100
+_SPREADSHEET_1970 = 25_569
+_SECONDS_AN_ANSWER = (2, 1000)
+_SAMPLE = 200_000
+_DAY_AND_MONTH = r"^(0?[1-9]|[12]\d|3[01])\.(0[1-9]|1[0-2])$"
 
 
 def time_text(cells: pl.Series) -> pl.Series:
@@ -85,8 +64,8 @@ def in_zones(at: pl.Series, zones: Coded) -> pl.Series:
     """Local times in UTC, where their zone is known by its name or abbreviation."""
     for code, zone in enumerate(zones.values if at.dtype == pl.Datetime else ()):
         with contextlib.suppress(pl.exceptions.PolarsError):
-            if zone.lower() in _ZONE_HOURS:
-                moved = at - timedelta(hours=_ZONE_HOURS[zone.lower()])
+            if "/" not in zone:
+                moved = at - timedelta(microseconds=dates.offset_of(zone) or 0)
             else:
                 placed = at.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
                 moved = placed.dt.convert_time_zone("UTC").dt.replace_time_zone(None).fill_null(at)
@@ -97,12 +76,14 @@ def in_zones(at: pl.Series, zones: Coded) -> pl.Series:
 def readings(cells: pl.Series, header: str, date_order: str | None) -> tuple[pl.Series, dict[str, pl.Series]]:
     """Which cells are not blank, and each way to read the column: times or numbers, null where that way fails.
 
-    The ways are named `dmy`, `mdy` and `ymd` for dates, `decimals` and `thousands` for numbers.
+    The ways are named `dmy`, `mdy` and `ymd` for dates.
     """
     orders = [date_order] if date_order else DATE_ORDERS
     first = time_text(cells.drop_nulls().head(1)).to_list()
     if first and (ways := _packed_dates(cells, first[0] or "", header, orders)):
         return time_text(cells).is_not_null(), ways
+    if first and re.fullmatch(r"\d\d?\.\d\d?", first[0] or "") and _lacks_years(time_text(cells), header):
+        return cells.is_not_null(), {"plain": cells.clear(len(cells))}
     if cells.dtype.is_temporal() or cells.dtype.is_numeric():
         whole = cells.dtype.is_temporal() or (cells.dtype.is_integer() and cells.dtype != pl.Int128)
         numbers = cells if whole else cells.cast(pl.Float64).fill_nan(None)
@@ -112,43 +93,47 @@ def readings(cells: pl.Series, header: str, date_order: str | None) -> tuple[pl.
     text = time_text(cells)
     if (numbers := _quick(text)).count() == text.count():
         return text.is_not_null(), {"plain": numbers}
-    distinct = text.drop_nulls().unique()
-    if 2 * distinct.str.contains(r"^[+-]?[\d.,]*\d([eE][+-]?\d+)?$").sum() > len(distinct) and not (
-        distinct.str.contains(r"^\d{1,4}\.\d\d?\.\d{1,4}$").any()
-    ):
-        ways = _numbers(distinct)
-    else:
-        ways = _plausible(_dates(distinct, orders))
+    if 2 * (numbers := as_numbers(text)).count() > text.count():
+        # In 1,200 the comma may mark decimals or thousands.
+        is_grouped = text.str.contains(r"^([1-9]\d{0,2}[.,])?\d{3}$|^\d\d?$").all() and text.str.contains("[.,]").any()
+        return text.is_not_null(), {"plain": numbers.set(text.str.contains("[.,]") & is_grouped, None)}
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    ways = dates.plausible(dates.read_dates(distinct, orders))
     return text.is_not_null(), {way: text.replace_strict(distinct, at, default=None) for way, at in ways.items()}
+
+
+def _lacks_years(text: pl.Series, header: str) -> bool:
+    """Whether numbers such as 14.03 are a day and a month, which would sort wrongly."""
+    is_called_date = re.search(r"date|datum|fecha", header.casefold())
+    return bool(text.str.contains(r"^[0-3]?\d\.[0-3]?\d$" if is_called_date else _DAY_AND_MONTH).all())
 
 
 def _packed_dates(cells: pl.Series, first: str, header: str, orders: Sequence[str]) -> dict[str, pl.Series]:
     """The ways in which every cell is a date in digits alone, such as 30122023. Spreadsheets drop a leading zero."""
     shapes = r"\d{7,8}|(19|20)\d{10}(\d\d)?" + r"|\d{5,6}" * ("date" in header.casefold())
-    if not re.fullmatch(rf"({shapes})( \d\d?:.*)?", first) or clocks.counts(header) or re.fullmatch(r"4\d{4}", first):
+    if not re.fullmatch(rf"({shapes})( \d\d?:.*)?", first) or counts(header) or re.fullmatch(r"4\d{4}", first):
         return {}
-    if not _digits_as_dates(time_text(cells.drop_nulls().head(100)).drop_nulls(), orders):
-        return {}
-    text = time_text(cells)
-    distinct = text.drop_nulls().unique()
-    return {way: text.replace_strict(distinct, at) for way, at in _digits_as_dates(distinct, orders).items()}
-
-
-def _digits_as_dates(text: pl.Series, orders: Sequence[str]) -> dict[str, pl.Series]:
-    text = text.str.replace(r"^(\d{5}|\d{7})\b", "0${1}").str.replace(r"^(\d{8})(\d{4}|\d{6})$", "${1}T${2}")
     ways = {}
     for order in orders:
         parts = r"^(\d{4}|\d\d)(\d\d)(\d\d)(\D|$)" if order == "ymd" else r"^(\d\d)(\d\d)(\d{4}|\d\d)(\D|$)"
-        at = _dates(text.str.replace(parts, "${1}-${2}-${3}${4}"), [order]).get(order)
-        if at is not None and not at.has_nulls() and at.dt.year().is_between(1970, 2069).all():
+        for part in (cells.head(100), cells):  # Numbers that are no dates seldom get past the first.
+            text = (
+                time_text(part)
+                .str.replace(r"^(\d{5}|\d{7})\b", "0${1}")
+                .str.replace(r"^(\d{8})(\d{4,6})$", "${1}T${2}")
+            )
+            (at,) = dates.read_dates(text.str.replace(parts, "${1}-${2}-${3}${4}"), [order]).values()
+            if at.dtype != pl.Datetime or at.dt.year().is_between(1970, 2069).sum() < text.count():
+                break
+        else:
             ways[order] = at
-    return _plausible(ways)
+    return dates.plausible(ways)
 
 
 def _quick(cells: pl.Series) -> pl.Series:
     """The column read as its first value is written, if that is a form that programs write; null where that fails."""
     first = str(cells.drop_nulls().first())
-    if re.fullmatch(r"\d+\.(\d{1,2}|\d{4,})|\d{4,}\.\d+", first):
+    if re.fullmatch(r"\d++\.(\d{1,2}|\d{4,})|\d{4,}\.\d+", first):
         numbers = cells.cast(pl.Float64, strict=False)
         return numbers.set(~numbers.is_finite().fill_null(False), None)
     if (iso := _ISO.fullmatch(first)) and not first.startswith("1899"):
@@ -158,91 +143,64 @@ def _quick(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.Int64, strict=False)
 
 
-def _numbers(text: pl.Series) -> dict[str, pl.Series]:
-    whole = text.cast(pl.Int64, strict=False)
-    if not whole.has_nulls():
-        return {"plain": whole}
-    ways = {"decimals": as_numbers(text)}
-    for mark, point in (",.", ".,"):
-        grouped = rf"^(\d{{1,3}}|[1-9]\d{{0,2}}(\{mark}\d{{3}})+)(\{point}\d+)?$"
-        if text.str.contains(mark, literal=True).any() and text.str.contains(grouped).all():
-            bare = text.str.replace_all(mark, "", literal=True).str.replace(",", ".", literal=True)
-            ways["thousands"] = bare.cast(pl.Float64)
-    return ways
+def counts(header: str) -> bool:
+    """Whether a header is that of a counter or an id."""
+    return bool(re.search(_COUNTER, words(header))) and not re.search(r"stamp|date|\btime$|\bat$", words(header))
 
 
-def _dates(text: pl.Series, orders: Sequence[str]) -> dict[str, pl.Series]:
-    """For each order, the moments; in a column that has no dates, the time since midnight."""
-    lower = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    for form, usual in _OTHER_FORMS.items():
-        lower = lower.str.replace(form, usual)
-    dates = lower.str.replace(_CLOCK, " ").str.replace_all(_FILLER, " ").str.strip_chars(" ,.-")
-    distinct, clock = dates.unique(), _clock(lower)
-    if distinct.to_list() == [""] and lower.str.contains(_CLOCK).all():
-        return {"plain": clock.cast(pl.Duration("us"))}
-    days = {order: _days(distinct, order) for order in orders}
-    if all(day.has_nulls() for day in days.values()) and distinct.str.contains(r"\p{L}").any():
-        translated = months.in_english(distinct)
-        days = {order: day.fill_null(_days(translated, order)) for order, day in days.items()}
-    by_row = {order: dates.replace_strict(distinct, day).cast(pl.Int64) for order, day in days.items()}
-    return {order: (day * _DAY + clock).cast(pl.Datetime("us")) for order, day in by_row.items()}
+def since_1970(header: str, at: pl.Series, values: NDArray[Any]) -> NDArray[np.float64] | None:
+    """`values`, which are numbers of the column `at`, in seconds: if they are times, epochs or a spreadsheet's days."""
+    if isinstance(at.dtype, pl.Datetime | pl.Duration):
+        return values / _PER_SECOND[at.dtype.time_unit]
+    if at.dtype.is_temporal():
+        return values * float(DAY) if at.dtype == pl.Date else values / _PER_SECOND["ns"]
+    sample = at.drop_nulls().head(_SAMPLE).to_numpy()
+    if counts(header) or not len(sample):
+        return None
+    are_days = _SPREADSHEET_DAYS[0] <= sample.min() and sample.max() < _SPREADSHEET_DAYS[1]
+    if are_days and ("date" in words(header) or (sample % 1).any()):
+        return (values - float(_SPREADSHEET_1970)) * DAY
+    low, high = np.quantile(sample, (0.05, 0.95), method="nearest")
+    for per_second in (1, *_PER_SECOND.values()):
+        if EPOCH[0] <= low / per_second and high / per_second < min(EPOCH[1], low / per_second + _LONGEST_LOG):
+            return values / per_second
+    return None
 
 
-def _plausible(ways: dict[str, pl.Series]) -> dict[str, pl.Series]:
-    """Taking the day for a two-digit year scatters a term over decades; that is no rival reading.
+def in_another_unit(header: str, at: pl.Series) -> int | None:
+    """The first row in the rarer unit, if the numbers are epochs or a spreadsheet's days in several units."""
+    if not at.dtype.is_numeric() or counts(header) or not (at > EPOCH[0]).any():
+        return None
+    ranges = [_SPREADSHEET_DAYS, *((EPOCH[0] * each, EPOCH[1] * each) for each in (1, *_PER_SECOND.values()))]
+    units = sorted((at.cast(pl.Float64).is_between(*each) for each in ranges), key=pl.Series.sum, reverse=True)
+    is_mixed = units[1].any() and sum(int(each.sum()) for each in units) >= 0.9 * at.count()
+    return int(units[1].arg_true()[0]) if is_mixed else None
 
-    Few write a two-digit year first, so that way gives up sooner than the others.
+
+def in_seconds(
+    table: Table, header: str, at: pl.Series, moments: NDArray[Any], student: NDArray[np.int32]
+) -> NDArray[np.float64] | None:
+    """`moments` in seconds, or None if they are only an order.
+
+    `at` is the column as it was read. `moments` are its numbers, sorted within `student`.
     """
-    spans = {way: np.ptp(at.to_physical().to_numpy()) for way, at in ways.items() if len(at) and not at.has_nulls()}
-    wider = {way: (span - min(spans.values())) / _YEAR for way, span in spans.items()}
-    return {way: at for way, at in ways.items() if wider.get(way, 0) < (3 if way == "ymd" else 10)}
+    seconds = since_1970(header, at, moments)
+    if at.dtype.is_temporal() or counts(header) or (seconds is not None and moments.max() < _SPREADSHEET_DAYS[1]):
+        return seconds
+    steps = np.diff(moments[:_SAMPLE])[np.diff(student[:_SAMPLE]) == 0]
+    steps = steps[steps > 0]
+    if len(steps) and not (steps % 1).any() and (np.median(steps) == 1 or _numbers_rows(table, moments, student)):
+        return None
+    # From another origin, only the header and the pace of the answers show that the unit is the second.
+    irregular = len(steps) and steps.min() < steps.max()
+    paced = irregular and _SECONDS_AN_ANSWER[0] <= np.median(steps) <= _SECONDS_AN_ANSWER[1]
+    return moments.astype(np.float64) if seconds is None and paced and re.search(_CLOCK, words(header)) else seconds
 
 
-def _days(dates: pl.Series, order: str) -> pl.Series:
-    words = (
-        pl.col("date")
-        .str.replace_all(r"(\d)(?:st|nd|rd|th)\b", "${1}")
-        .str.replace_all(r"([a-z]{3})[a-z]*", " ${1} ")
-        .str.replace_all(r"[ ,./-]+", " ")
-        .str.strip_chars()
-    )
-    short = r"\d\d?"
-    forms = {
-        rf"\d{{4}} {short} {short}": "%Y %m %d",
-        rf"\d{{4}} [a-z]+ {short}": "%Y %b %d",
-        rf"{short} [a-z]+ \d{{4}}": "%d %b %Y",
-        rf"[a-z]+ {short} \d{{4}}": "%b %d %Y",
-        rf"{short} [a-z]+ \d\d": "%d %b %y",
-        rf"[a-z]+ {short} \d\d": "%b %d %y",
-    }
-    if order == "ymd":
-        forms[r"\d\d \d\d \d\d"] = "%y %m %d"
-    else:
-        forms[rf"{short} {short} \d{{4}}"] = f"%{order[0]} %{order[1]} %Y"
-        forms[rf"{short} {short} \d\d"] = f"%{order[0]} %{order[1]} %y"
-    parsed = pl.coalesce(
-        pl.when(words.str.contains(f"^{shape}$")).then(words).str.to_date(form, strict=False)
-        for shape, form in forms.items()
-    )
-    return dates.to_frame("date").select(parsed.to_physical()).to_series()
-
-
-def _clock(text: pl.Series) -> pl.Series:
-    """Microseconds from midnight UTC. A time without a zone is null where others have an offset."""
-
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
-
-    half, zone = pl.col("half"), pl.col("zone")
-    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * (half == "p"))
-    minutes = {name: round(60 * hours) for name, hours in _ZONE_HOURS.items()}
-    named = zone.fill_null("utc").replace_strict(minutes, default=None, return_dtype=pl.Int64)
-    named = named.fill_null(pl.when(zone.n_unique() == 1).then(0))  # One unknown zone throughout changes no order.
-    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
-    offset = named + sign * (60 * number("zone_hours") + number("zone_minutes"))
-    fraction = pl.col("fraction").fill_null("").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False)
-    comparable = zone.is_not_null() | pl.col("sign").is_not_null() | (offset == 0).all()
-    valid = comparable & (hour <= 24) & (number("minute") < 60) & (number("second") <= 60)
-    seconds = 60 * (60 * hour + number("minute") - offset) + number("second")
-    parts = text.str.extract_groups(_CLOCK).struct.unnest()
-    return parts.select(pl.when(valid).then(seconds * _SECOND + fraction)).to_series()
+def _numbers_rows(table: Table, moments: NDArray[np.generic], student: NDArray[np.int32]) -> bool:
+    """Whether no two students share a number, though there are hardly more numbers than the source has rows."""
+    rows = len(table) if table.lines is None else max(len(table), int(table.lines[-1]))
+    if np.ptp(moments.astype(np.float64)) > 2 * rows:
+        return False
+    pairs = pl.DataFrame({"student": student[:_SAMPLE], "at": moments[:_SAMPLE]}).unique()
+    return not pairs["at"].is_duplicated().any()

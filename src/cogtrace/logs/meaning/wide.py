@@ -1,284 +1,182 @@
 """Tables with a row an attempt and a column an item: wide tables and quiz reports."""
 
 import re
+from collections import Counter
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from cogtrace.errors import InputError
-from cogtrace.logs.files.coded import BLANK, Coded, positions
-from cogtrace.logs.files.headers import Columns, key, listed, matches
-from cogtrace.logs.files.table import Table
-from cogtrace.logs.layouts.layout import Layout, Question
-from cogtrace.logs.log import Log, offsets_of
-from cogtrace.logs.meaning import doubts, matrix, scales, totals
-from cogtrace.logs.meaning import questions as asked
+from cogtrace.logs.files.coded import Coded
+from cogtrace.logs.files.headers import Columns, is_one_of, key, listed, matches, words
+from cogtrace.logs.files.table import SITTING, grid_of
+from cogtrace.logs.layouts.layout import Question
+from cogtrace.logs.layouts.plain import BACKGROUND_NAMES
+from cogtrace.logs.log import Log
+from cogtrace.logs.meaning import matrix, maxima, totals
 from cogtrace.logs.meaning.columns import named_role
-from cogtrace.logs.meaning.order import Students, put_in_order
-from cogtrace.logs.meaning.outcomes import OutcomeReader, key_note
-from cogtrace.logs.meaning.remarks import Remarks
-from cogtrace.logs.meaning.sieve import Sieve, sift_closing, sift_furniture
-from cogtrace.logs.meaning.time_columns import listed_time
-from cogtrace.logs.options import InapplicableError, Options
+from cogtrace.logs.meaning.draft import Draft, furniture
+from cogtrace.logs.meaning.long import read_long
+from cogtrace.logs.meaning.outcomes import OutcomeReader
+from cogtrace.logs.options import InapplicableError
 
-_STATISTICS = 6
+_LEADING_COLUMNS = 8
+_MOST_FACTS = 30
+_ENOUGH_ROWS = 8
+_MAXIMUM, _KEY = "Maximum of the column", "Right answer in the column"
 
 
-def read_wide(table: Table, layout: Layout, options: Options) -> Log:
-    if "outcome" in options.named:
-        raise InapplicableError(
-            f"In the {layout.name} layout every item's column holds outcomes. Leave out --outcome.",
-            "outcome",
-            *options.named["outcome"],
-        )
-    remarks = Remarks()
-    warnings = remarks.warnings
+def read_wide(draft: Draft) -> Log:
+    """The log that the cells give when each is made a row of its own."""
+    layout, options = draft.layout, draft.options
+    for name in options.named.get("outcome", ()):
+        advice = f"In the {layout.name} layout every item's column holds outcomes. Leave out --outcome."
+        raise InapplicableError(advice, "outcome", name)
     reader = OutcomeReader(layout, options.recode)
-    numbered = _lacks_header(table, layout, options, reader)
-    if numbered:
-        table = table.without_header()
-    student = _student_columns(table, layout, options, reader, warnings)
-    time = listed_time(table, layout, options, warnings)
-    questions = asked.candidates(table, layout, options, {*student, *time}, remarks)
-    students = table.coded(*student) if student else None
-    used = {question.column: question.cells for question in questions} | {at: table.coded(at) for at in student}
-    rows = sift_furniture(table, used, students)
-    questions = _settled(table, layout, options, questions, student, rows, remarks)
+    if numbered := matrix.lacks_header(draft.table, layout.student, options.header, reader.can_read):
+        draft = Draft(draft.table.without_header(), layout, options)
+    table = draft.table
+    draft.drop_all(furniture(table, {at: table.coded(at) for at in range(len(table.headers))[:_LEADING_COLUMNS]}))
+    draft.drop_all(layout.skips(table))
+    student = _student_columns(draft, reader)
+    questions = _questions(draft, student, reader)
     if numbered and "item" not in options.named:
-        questions = [question._replace(item=str(at + 1)) for at, question in enumerate(questions)]
-    if students is None:
-        students = Coded.of(pl.Series(np.cumsum(rows.kept)))
-    maxima = _maxima(table, questions, options, remarks)
+        questions = [each._replace(item=str(at + 1)) for at, each in enumerate(questions)]
+    if twice := [item for item, count in Counter(each.item for each in questions).items() if count > 1]:
+        raise InputError(f"{table.name} has several columns for {listed(twice)}. Give each a name of its own.")
 
-    width = len(questions)
-    kept = np.flatnonzero(rows.kept)
-    cells = Sieve(len(kept) * width)
-    maxima = np.tile(maxima, len(kept))
-    cells.drop(maxima == 0, "question worth no marks")
-    grid = _row_by_row([question.cells.take(kept) for question in questions])
-    marks = reader.read(
-        grid,
-        cells,
-        lambda cell: table.place(kept[cell // width], questions[cell % width].column),
-        warnings,
-        has_maxima=bool((maxima > 1).any()),
-    )
-    outcomes = marks.by_cell() / np.where(marks.is_mark[grid.codes] & (maxima > 0), maxima, 1)
-    cells.require_answers(table, "Check that the export includes the mark for each question.")
-    answered = np.zeros((len(table), width), bool)
-    answered[kept] = cells.kept.reshape(-1, width)
+    rows, taken = np.flatnonzero(draft.kept), {each.column for each in questions}
+    facts = [*dict.fromkeys([*student, *(at for at in range(len(table.headers)) if at not in taken)])][:_MOST_FACTS]
+    groups = [{"item": q.item, "outcome": q.cells, _MAXIMUM: q.maximum, _KEY: q.key} for q in questions]
+    cells = table.row_an_answer(facts, groups, rows)
+    cells = replace(cells, origins=tuple(table.headers[each.column] for each in questions), warnings=(), notes=())
+    long = replace(layout, maximum=_MAXIMUM, sitting=SITTING, skips=lambda table: (), scope="")
+    is_row = isinstance(options.maximum, str)
+    given = replace(options, key=options.key and _KEY, maximum=None if is_row else options.maximum)
+    ids = tuple(range(len(student))) or (len(cells.headers) - 1,)
+    log = read_long(Draft(cells, long, given), {"student": ids, "item": (len(facts),), "outcome": (len(facts) + 1,)})
 
-    taken = {*student, *(question.column for question in questions)}
-    grouping = Students.of(students)
-    ordered = put_in_order(table, layout, answered.sum(axis=1) > 0, grouping, None, time, taken, options, remarks)
-    attempts, stamps = ordered.rows, ordered.stamps
-    starts = offsets_of(students.take(attempts).codes)
-    occasion = np.arange(len(attempts)) - np.repeat(starts[:-1], np.diff(starts))
-    if options.first_attempts:
-        rows.drop(attempts[occasion > 0], "retry")
-        stamps = None if stamps is None else stamps[occasion == 0]
-        attempts, occasion = attempts[occasion == 0], occasion[occasion == 0]
-    elif occasion.any():
-        warnings.append(
-            f"{np.count_nonzero(occasion == 1):,} of {len(starts) - 1:,} students have several rows, read as attempts "
-            "one after the other. To keep only the first of each, give --first-attempts. "
-            "If they are different people, see --student."
-        )
-
-    attempt, question = np.nonzero(answered[attempts])
-    row = attempts[attempt]
-    outcome = outcomes[np.searchsorted(kept, row) * width + question]
-    names = [question.item for question in questions]
-    students, items = students.take(row), Coded.of(pl.Series(names)).take(question)
-    if not isinstance(options.maximum, float) and (maxima == 1).any():
-        warnings += _about_strays(questions, outcomes.reshape(-1, width)) or scales.about_scales(items, outcome)
-    warnings += doubts.about_ids(students.values, "student") + doubts.about_blanks(rows)
-    skipped = rows.skipped | {f"{reason} (cells)": count for reason, count in cells.skipped.items()}
-    reading = remarks.reading(table, layout.name, {"student": student, "time": ordered.columns}, skipped, ())
-    return Log(
-        students.values.alias("student"),
-        items.values.alias("item"),
-        offsets_of(students.codes),
-        items.codes,
-        outcome,
-        row + 1,
-        occasion[attempt].astype(np.int32),
-        replace(reading, columns={**reading.columns, "item": (*names,)}),
-        table=table,
-        order=None if stamps is None else stamps[attempt],
-        is_dated=ordered.is_dated,
-    )
+    read, answered = log.reading, set(log.items)
+    columns = {role: read.columns[role] for role in ("student" if student else "", "time") if role in read.columns}
+    columns["item"] = tuple(each.item for each in questions if each.item in answered or not each.cells.count())
+    skipped = dict(draft.skipped) | {f"{reason} (cells)": count for reason, count in read.skipped.items()}
+    read = replace(read, warnings=(*draft.warnings, *read.warnings), notes=(*draft.notes, *read.notes))
+    read = replace(read, columns=columns, rows=len(table), skipped=skipped, label_columns=())
+    return replace(log, row=rows[(log.row - 1) // len(questions)] + 1, table=table, reading=read)
 
 
-def _settled(
-    table: Table,
-    layout: Layout,
-    options: Options,
-    questions: list[Question],
-    student: Columns,
-    rows: Sieve,
-    remarks: Remarks,
-) -> list[Question]:
-    """The items among the candidates, with their maxima. Rows that are not students' are dropped."""
-    reader = OutcomeReader(layout, options.recode)
-    naming = (*student, *(at for (at,) in matches(table.headers, "student | name")), 0)
-    names = [table.coded(at) for at in dict.fromkeys(naming)]
-    # A maximum that is given overrides those in the table, whose row must still be set aside.
-    said = remarks if options.maximum is None else Remarks(remarks.warnings)
-    if all(each.maximum is None for each in questions):
-        questions = asked.with_maxima_row(table, questions, reader, names, rows, said)
-    if options.key is not None:
-        questions = _against_key(table, questions, reader, names, options.key, rows)
-        remarks.notes.append(key_note(f"it is the same as in the row {options.key!r}"))
-    for which, reason in layout.skips(table):
-        rows.drop(which, reason)
+def _questions(draft: Draft, student: Columns, reader: OutcomeReader) -> list[Question]:
+    """The items' columns, with their maxima and right answers. Rows that are not students' are dropped."""
+    table, layout, options = draft.table, draft.layout, draft.options
+    named = named_role(table, "item", options.named.get("item", ()))
     if layout.questions:
-        sift_closing(table, [each.column for each in questions], rows)
-    if student:
-        rows.drop(table.coded(*student).blank(), "blank student")
-    rows.require_answers(table, "Name the column of student ids with --student.")
-    if "item" in options.named or not (layout.is_loose or layout.markers):
-        kept = questions
+        questions = [each for each in layout.questions(table, draft.notes) if not named or each.column in named]
     else:
-        kept = asked.holding_outcomes(questions, reader, rows.kept, layout.is_loose)
-    sums: list[Question] = []
-    if layout.is_loose and kept:
-        grid = np.array([reader.numbers(each.cells) for each in kept])
-        ids = table.coded(*student).text().to_list() if student else [f"row {at + 1}" for at in range(len(table))]
-        _drop_total_rows(grid, ids, rows, remarks)
-        if "item" not in options.named:
-            adding, called = asked.total_columns([each.item for each in kept], grid[:, rows.kept], remarks)
-            sums, grid = [kept[at] for at in adding], np.delete(grid, adding + called, axis=0)
-            kept = [each for at, each in enumerate(kept) if at not in adding + called]
-            if adding or called:
-                _drop_total_rows(grid, ids, rows, remarks)
-        kept = asked.with_header_maxima(kept, grid[:, rows.kept], said)
-    columns = {each.column for each in (*kept, *sums)}
-    if others := [each.item for each in questions if each.column not in columns]:
-        remarks.warnings.append(
-            f"These columns are not read as items: {listed(others, 12)}. "
-            "To choose the items yourself, give --item for each."
+        others = {at for tier in layout.student for found in matches(table.headers, tier) for at in found}
+        others |= {*student, *named_role(table, "time", options.named.get("time", ()))}
+        questions = [Question(at, table.headers[at], cells) for at, cells in enumerate(table.cells)]
+        questions = [questions[at] for at in named] or [each for each in questions if each.column not in others]
+    questions = _required(draft, [each for each in questions if each.item not in options.exclude])
+    values, codes = grid_of([each.cells for each in questions])
+    cells = Coded(values, codes.reshape(len(questions), -1))
+    read = reader.marks(cells)
+    marks = read.values[cells.codes]
+    naming = dict.fromkeys((*student, *(at for (at,) in matches(table.headers, "student | name")), 0))
+    names = pl.select(pl.coalesce(table.coded(at).text() for at in naming)).to_series().fill_null("").to_list()
+    is_total = np.array([totals.is_called_total(name) for name in names], bool)
+    is_item = np.ones(len(questions), bool)
+    if questions[0].maximum is None and (row := maxima.row_of(draft, names, marks, is_total)) is not None:
+        questions = [each._replace(maximum=most) for each, most in zip(questions, marks[:, row], strict=True)]
+        is_item = ~read.is_unread[cells.codes[:, row]] | bool(named)  # It says, for one, (read only).
+    if options.key is not None:
+        found = np.flatnonzero([key(name) == key(options.key) for name in names])
+        if not len(found):
+            advice = f"{table.name} has no row {options.key!r}. Give --key the name of its row of right answers."
+            raise InapplicableError(advice, "key")
+        draft.drop(found, "row of right answers")
+        keys = Coded(values, cells.codes[:, found[0]]).text()
+        questions = [each._replace(key=right) for each, right in zip(questions, keys, strict=True)]
+        is_item = keys.is_not_null().to_numpy()
+    if student:
+        draft.drop(table.coded(*student).blank(), "blank student")
+    draft.require_answers("Name the column of student ids with --student.")
+    marks = marks[:, draft.kept & ~is_total]
+    if (layout.is_loose or layout.markers) and not named and options.key is None:
+        # A few cells that cannot be read are errors, and no reason to drop their column.
+        unread = read.is_unread[cells.codes][:, draft.kept].sum(axis=1)
+        is_item &= (2 * unread <= (~cells.blank()[:, draft.kept]).sum(axis=1)) & [bool(q.item) for q in questions]
+        if layout.is_loose:
+            is_item[is_item] = ~_describe_students(
+                draft, [q.item for q in compress(questions, is_item)], marks[is_item]
+            )
+    if left := [each.item for each in compress(questions, ~is_item)]:
+        draft.warnings.append(f"These columns are not read as items: {listed(left, 12)}. --item chooses the items.")
+    questions = _required(draft, [*compress(questions, is_item)])
+    return maxima.from_headers(questions, marks[is_item]) if questions[0].maximum is None else questions
+
+
+def _required(draft: Draft, questions: list[Question]) -> list[Question]:
+    if not questions:
+        raise InputError(
+            f"{draft.table.name}: no column holds outcomes, among {listed(draft.table.headers, 12)}. Name the items' "
+            "columns with --item, and give the meaning of their values with --recode, or the right answers with --key."
         )
-    asked.require_distinct(table, kept)
-    return kept
+    return questions
 
 
-def _drop_total_rows(grid: NDArray[np.float64], ids: list[str], rows: Sieve, remarks: Remarks) -> None:
-    """With them go the statistics that may follow, such as a standard deviation. `grid` is (items, rows)."""
-    kept = np.flatnonzero(rows.kept)
-    sums = kept[totals.find_totals(grid[:, kept].T, [ids[row] for row in kept])].tolist()
-    if not sums:
-        return
-    above, below = kept[kept < sums[0]], kept[kept > sums[0]]
-    if len(below) < min(len(above), _STATISTICS):
-        sums += [row for row in below if row not in sums and totals.is_finer(grid[:, row], grid[:, above])]
-    rows.drop(np.array(sums), "totals row")
-    remarks.warnings.append(totals.left_out([ids[row] for row in sums], "row"))
+def _is_background(header: str) -> bool:
+    return is_one_of(header, BACKGROUND_NAMES) or bool(re.search(r"\bid$|^max(imum)? \w+$", words(header)))
 
 
-def _against_key(
-    table: Table, questions: list[Question], reader: OutcomeReader, names: list[Coded], name: str, rows: Sieve
-) -> list[Question]:
-    """Columns that are blank in the key's row are no items."""
-    for column in names:
-        is_key = pl.Series([key(each) == key(name) for each in column.values], dtype=pl.Boolean)
-        if len(found := np.flatnonzero(column.where(is_key))):
-            rows.drop(found, "row of right answers")
-            keys = (each.cells.take(np.full(len(table), found[0])) for each in questions)
-            return [
-                each._replace(cells=reader.against_key(each.cells, right, Sieve(len(table))))
-                for each, right in zip(questions, keys, strict=True)
-                if len(right.values)
-            ]
-    raise InapplicableError(
-        f"{table.name} has no row {name!r}. Give --key the name that its row of right answers has.", "key"
-    )
+def _describe_students(draft: Draft, names: list[str], marks: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which columns have a name such as `age`, and also values that no item's reach."""
+    is_named = np.array([_is_background(name) and name not in draft.options.include for name in names], bool)
+    plain = marks[~is_named & np.array([not totals.is_called_total(name) for name in names], bool)]
+    top, found = np.nan_to_num(plain).max(initial=1 if plain.size else np.inf), np.zeros(len(names), bool)
+    for at in np.flatnonzero(is_named):
+        values = marks[at, ~np.isnan(marks[at])]
+        least, most = values.min(initial=np.inf), values.max(initial=0)
+        found[at] = least > 2 * top or (len(values) >= _ENOUGH_ROWS and most > top and least >= top)
+        if not found[at] and (most > 2 * top or most > top == 1):
+            raise totals.undecided(draft, [names[at]], f"goes up to {most:g}, so it may describe the student")
+        if not found[at]:
+            draft.warnings.append(f"{names[at]!r} is read as an item. If it is none, name it with --exclude.")
+    return found
 
 
-def _maxima(table: Table, questions: list[Question], options: Options, remarks: Remarks) -> NDArray[np.float64]:
-    maxima = np.array([each.maximum for each in questions], float)
-    if isinstance(options.maximum, str):
-        raise InapplicableError(
-            "In a wide table, --maximum is a number or ITEM=NUMBER. Or add a row called Maximum.", "maximum"
-        )
-    if options.maximum is not None:
-        given = scales.given_maxima(options.maximum, [each.item for each in questions], table.name)
-        maxima = np.where(np.isnan(given), maxima, given)
-        remarks.notes.append("Marks are divided by --maximum.")
-    return np.nan_to_num(maxima, nan=1)
-
-
-def _lacks_header(table: Table, layout: Layout, options: Options, reader: OutcomeReader) -> bool:
-    if not table.header_is_guess:
-        return False
-    if len(table.headers) == 1 and re.search(r"[01]{3}", table.headers[0]):
-        raise InputError(f"{table.name} has nothing between its outcomes. Put a comma or a space between them.")
-    if options.header is not None:
-        return not options.header
-    return not (matrix.has_header(table, reader.can_read) or matches(table.headers[:1], *layout.student))
-
-
-def _student_columns(
-    table: Table, layout: Layout, options: Options, reader: OutcomeReader, warnings: list[str]
-) -> Columns:
-    """The layout's first choice if no row lacks it; otherwise what tells the most students apart."""
+def _student_columns(draft: Draft, reader: OutcomeReader) -> Columns:
+    """A platform's first choice if no row lacks it, and otherwise the columns that tell the most students apart."""
+    table, layout, options = draft.table, draft.layout, draft.options
     if "student" in options.named:
         return named_role(table, "student", options.named["student"])
-    found = [columns for tier in layout.student for columns in matches(table.headers, tier)]
-    if layout.questions and not matches(table.headers, layout.student[0]):
-        found = _addresses(table) or found
-    if found:
-        # Totals and footnotes have a name but no address, which must not make names look the better id.
-        sieve = sift_furniture(table, {0: table.coded(0)}, None)
-        if layout.questions:
-            sift_closing(table, [each.column for each in layout.questions(table, [])], sieve)
-        rows = sieve.kept & (table.filled(np.arange(len(table))) > 1)
+    found = [columns for tier in layout.student for columns in matches(table.headers, tier)][:_LEADING_COLUMNS]
+    if layout.questions and not matches(table.headers, layout.student[0]):  # Its header may be in any language.
+        leading = range(len(table.headers))[:_LEADING_COLUMNS]
+        found = next(([(at,)] for at in leading if _are_addresses(table.coded(at).values)), found)
+    if len(found) > 1:
+        # A footnote has a name but no address, which must not make names look the better id.
+        rows = draft.kept & (table.filled(np.arange(len(table))) > 1)
         ids = {columns: table.coded(*columns).take(rows) for columns in found}
-        best = max(found, key=lambda columns: len(ids[columns].values))
-        first = ids[found[0]]
-        if matches(table.headers, layout.student[0]) and len(first.values) > 1 and not first.blank().any():
-            best = found[0]
-        if len(found) > 1 and (best != found[0] or not layout.questions):
-            warnings.append(f"Students are told apart by {table.title(best)!r}; choose another with --student.")
-        return best
-    if layout.anonymous:
-        return ()
+        if not layout.questions or ids[found[0]].blank().any():
+            found = [max(found, key=lambda columns: len(ids[columns].values))]
+            draft.warnings.append(f"Students are told apart by {table.title(found[0])!r}; see --student.")
+    if found or layout.anonymous:
+        return found[0] if found else ()
     if layout.questions:
+        raise InputError(f"{table.name}: name the student with --student, from {listed(table.headers, 12)}.")
+    first = table.headers[0]
+    if is_one_of(first, BACKGROUND_NAMES) or first in (*options.named.get("item", ()), *options.include):
+        return ()
+    if (has_ids := matrix.has_ids(table, reader.can_read)) is None:
         raise InputError(
-            f"{table.name}: no column is recognised as the student. Its columns are {listed(table.headers, 12)}. "
-            "Name it with --student COLUMN."
+            f"{table.name}: the column {first!r} may number the students or be an item. "
+            f"Say which with --student {first!r} or --include {first!r}."
         )
-    is_time = (0,) in matches(table.headers, *layout.time)
-    is_item = table.headers[0] in options.named.get("item", ())
-    if matrix.has_ids(table, reader.can_read) and not (is_time or is_item or asked.describes_row(table.headers[0])):
-        return (0,)
-    return ()
+    return (0,) if has_ids else ()
 
 
-def _addresses(table: Table) -> list[Columns]:
-    """The first of the leading columns that holds email addresses, whatever its header's language."""
-    for at in range(min(len(table.headers), 8)):
-        values = table.coded(at).values
-        if 2 * values.str.contains(r"^[^@\s]+@[^@\s]+\.\w+$").sum() > len(values):
-            return [(at,)]
-    return []
-
-
-def _row_by_row(columns: list[Coded]) -> Coded:
-    values = pl.concat([column.values for column in columns]).unique().sort()
-    codes = [column.spread(positions(column.values, values), BLANK) for column in columns]
-    return Coded(values, np.column_stack(codes).ravel())
-
-
-def _about_strays(questions: list[Question], marks: NDArray[np.float64]) -> list[str]:
-    beyond = ((marks < 0) | (marks > 1)).sum(axis=0) > 0
-    if not 0 < 2 * beyond.sum() <= len(questions):
-        return []
-    names = [question.item for question, odd in zip(questions, beyond, strict=True) if odd]
-    return [
-        f"Most columns hold outcomes from 0 to 1, but not {listed(names)}. They are read as items all the same. "
-        "If they are worth more marks, give --maximum ITEM=NUMBER. If they are ids or totals, remove them, or name "
-        "the ids with --student."
-    ]
+def _are_addresses(ids: pl.Series) -> bool:
+    return 2 * ids.str.contains(r"^[^@\s]+@[^@\s]+\.\w+$").sum() > len(ids)

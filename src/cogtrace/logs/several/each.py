@@ -1,19 +1,21 @@
 """Reading each of several sources with those of the options that apply to it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import NamedTuple
 
 from cogtrace.errors import InputError
-from cogtrace.logs.files.containers import Content
-from cogtrace.logs.files.sources import Source, opened
+from cogtrace.logs.files import records
+from cogtrace.logs.files.containers import Content, to_utf8
+from cogtrace.logs.files.sources import BINARY, Source, opened
 from cogtrace.logs.files.table import Table
-from cogtrace.logs.habits import as_flags
-from cogtrace.logs.layouts import layouts_called, service
+from cogtrace.logs.layouts import UNFOLDINGS, layouts_called, service
 from cogtrace.logs.log import Log
-from cogtrace.logs.options import ROLES, InapplicableError, Options
+from cogtrace.logs.options import ROLES, InapplicableError, Options, as_flags
 
+_NOTHING = rb"[\s\0\[\]]*+"
 Read = Callable[[Table | Content, Options], Log]
 Dropped = dict[str, InputError | None]
 """By the option as it is typed: the error that it gives for this source, if it gives one."""
@@ -44,13 +46,10 @@ def read_each(sources: Sequence[Source | Log], given: Options, read: Read) -> li
     if not sources:
         raise InputError("The list of logs is empty. Give one or more.")
     logs, dropped = [], list[Dropped]()
-    for number, source in enumerate(sources, 1):
-        if isinstance(source, Log):
-            logs.append(source)
+    for found in _opened(sources, given.encoding):
+        if isinstance(found, Log):
+            logs.append(found)
             continue
-        found = opened(source)
-        if isinstance(found, Table) and not isinstance(source, str | PathLike):
-            found = replace(found, name=f"frame {number}")
         log, without = _read_with_what_applies(found, given, read)
         logs.append(_told(log, without))
         dropped.append(without)
@@ -58,6 +57,31 @@ def read_each(sources: Sequence[Source | Log], given: Options, read: Read) -> li
         if error is not None and all(option in each for each in dropped):
             raise error
     return logs
+
+
+def _opened(sources: Sequence[Source | Log], encoding: str | None) -> list[Table | Content | Log]:
+    """The sources, with the files of one platform's events as one table, since an event may bear on another file's."""
+    found, streams = list[Table | Content | Log | str](), dict[str, list[records.Stream]]()
+    for number, source in enumerate(sources, 1):
+        content = source if isinstance(source, Log) else opened(source)
+        if isinstance(content, Table) and not isinstance(source, str | PathLike):
+            content = replace(content, name=f"frame {number}")
+        stream = _events(content, encoding) if isinstance(content, Content) else None
+        if stream is None or stream.layout is None or not UNFOLDINGS[stream.layout].is_stream:
+            found.append(content)
+            continue
+        if stream.layout not in streams:
+            found.append(stream.layout)
+        streams.setdefault(stream.layout, []).append(stream)
+    if streams:  # A quiet hour leaves a file with nothing in it.
+        found = [each for each in found if not (isinstance(each, Content) and re.fullmatch(_NOTHING, each.data))]
+    return [records.table_of(streams[each], UNFOLDINGS) if isinstance(each, str) else each for each in found]
+
+
+def _events(content: Content, encoding: str | None) -> records.Stream | None:
+    if content.data.startswith(BINARY) or b"{" not in content.data[: 2**16]:
+        return None
+    return records.stream_of(content.name, to_utf8(*content, None if _is_utf8(content) else encoding).data, UNFOLDINGS)
 
 
 def _read_with_what_applies(source: Table | Content, options: Options, read: Read) -> tuple[Log, Dropped]:

@@ -1,58 +1,70 @@
 """One `Log` from several."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import Coded
+from cogtrace.logs.files.headers import joint_name
 from cogtrace.logs.habits import Habit
 from cogtrace.logs.layouts import blocks, plain, service
 from cogtrace.logs.log import SHARED, Log, Reading, offsets_of
 from cogtrace.logs.meaning import doubts
-from cogtrace.logs.meaning.remarks import Remarks
-from cogtrace.logs.several.answers import Merged, as_frame, merged
+from cogtrace.logs.several.overlap import DATES, Part, may_meet, part_of, shared
 from cogtrace.logs.several.tables import stacked
 
-_NAMED = 3  # sources, in the name of them all
 _ENOUGH_TO_TELL_A_SCALE = 20  # answers
 
 
-def joined(logs: Sequence[Log]) -> Log:
+class _Remarks(NamedTuple):
+    warnings: list[str]
+    notes: list[str]
+
+
+def joined(logs: Sequence[Log], overlap: bool | None) -> Log:
     """Answers that several of the logs hold count once. Where times do not order them, the list does."""
     if len(logs) == 1:
         return logs[0]
-    remarks = Remarks()
+    remarks = _Remarks([], [])
+    if sum(log.is_dated for log in logs) > 1:
+        for question in filter(None, (log.date_question for log in logs)):
+            raise InputError(question)
     _check_scales(logs, remarks)
     logs = _with_own_numbers(logs, remarks)
     students, items = (pl.concat([getattr(log, ids) for log in logs]).unique().sort() for ids in ("students", "items"))
     before = np.cumsum([0, *(len(log.table) for log in logs)]).tolist()
-    answers, copies = as_frame(logs[0], 0, students, items, 0), list[pl.DataFrame]()
-    for number, log in enumerate(logs[1:], 1):
-        found = merged(answers, as_frame(log, number, students, items, before[number]))
-        _remark_on(found, log, remarks)
-        answers, copies = found.answers, [*copies, found.copies]
+    answered = np.cumsum([0, *map(len, logs)]).tolist()
+    parts = [part_of(log, at, students, items, (answered[at], before[at])) for at, log in enumerate(logs)]
+    copies = [each for at in range(1, len(parts)) for each in _count_once(parts, at, overlap, remarks)]
+    answers, is_one_kind = _in_order(parts, remarks)
     skipped = Counter({SHARED: sum(map(len, copies))})
     if all(log.reading.options.first_attempts for log in logs):
         skipped["retry"], answers = len(answers) - len(kept := _first_attempts(answers)), kept
     for noun, ids in (("student", students), ("item", items)):
         if not any(doubts.about_ids(getattr(log, f"{noun}s"), noun) for log in logs):
             remarks.warnings.extend(doubts.about_ids(ids, noun))
-    time, occasion = _times(answers, logs, remarks), _occasions(answers, remarks)
+    time = occasion = None
+    if is_one_kind and all(log.time is not None for log in logs):
+        filled = pl.col("stamp").forward_fill().backward_fill().fill_null(0).over("student")
+        time = answers.select(filled).to_series().to_numpy(writable=True)
+    elif any(log.time is not None for log in logs):
+        remarks.notes.append("The logs do not all have the same clock, so the time between answers is not used.")
+    if answers["unordered"].any():
+        occasion = answers.select(pl.col("sitting").rle_id().over("student")).to_series().to_numpy().astype(np.int32)
     reading = _reading(logs, skipped, remarks)
-    student, item = (
-        answers["student"].to_numpy(),
-        Coded(items, answers["item"].to_numpy()).take(np.arange(len(answers))),
-    )
+    item = Coded(items, answers["item"].to_numpy()).take(np.arange(len(answers)))
     return Log(
         students,
         item.values,
-        offsets_of(student),
+        offsets_of(answers["student"].to_numpy()),
         item.codes,
-        answers["value"].to_numpy(writable=True),
+        answers["outcome"].to_numpy(writable=True),
         answers["row"].to_numpy(writable=True),
         occasion,
         reading,
@@ -63,7 +75,7 @@ def joined(logs: Sequence[Log]) -> Log:
     )
 
 
-def _check_scales(logs: Sequence[Log], remarks: Remarks) -> None:
+def _check_scales(logs: Sequence[Log], remarks: _Remarks) -> None:
     """Marks that are kept as they are must be out of the same maximum in every log."""
     if any(log.reading.options.maximum == 1 for log in logs):
         return
@@ -85,16 +97,15 @@ def _lacks_ids(log: Log) -> bool:
     return log.reading.layout == blocks.THREE_LINE.name or (log.is_wide and "student" not in log.reading.columns)
 
 
-def _with_own_numbers(logs: Sequence[Log], remarks: Remarks) -> list[Log]:
+def _with_own_numbers(logs: Sequence[Log], remarks: _Remarks) -> list[Log]:
     """Student 1 of a table without ids is not that of another, unless one table is the start of the other."""
     found, classes = list(logs), list[pl.DataFrame]()
     for at, log in enumerate(logs):
         if not _lacks_ids(log):
             continue
         student = log.students.gather(np.repeat(np.arange(len(log.students)), np.diff(log.offsets)))
-        own = pl.DataFrame([student, log.items.gather(log.item), pl.Series(log.outcome)])[
-            np.argsort(log.row, kind="stable")
-        ]
+        own = pl.DataFrame([student, log.items.gather(log.item), pl.Series(log.outcome)])
+        own = own[np.argsort(log.row, kind="stable")]
         same = (number for number, other in enumerate(classes) if own.head(len(other)).equals(other.head(len(own))))
         if (number := next(same, len(classes))) == len(classes):
             classes.append(own)
@@ -103,23 +114,51 @@ def _with_own_numbers(logs: Sequence[Log], remarks: Remarks) -> list[Log]:
     return found
 
 
-def _remark_on(found: Merged, log: Log, remarks: Remarks) -> None:
-    source, count = log.reading.source, len(found.copies)
-    if count:
-        how = " With no times in common, they were told by their order." * bool(found.by_sequence)
+def _count_once(parts: list[Part], number: int, overlap: bool | None, remarks: _Remarks) -> Iterator[pl.DataFrame]:
+    """Leave one copy in `parts` of each answer that this log shares. Yields each `row` with its `earlier` one."""
+    for at in may_meet(parts, number):
+        earlier, later = parts[at], parts[number]
+        pairs = shared(earlier, later, overlap)
+        if pairs.is_empty():
+            continue
+        yield pairs.select(row="row_later", earlier="row")
+        # The copy that stays has the better place: in the log with finer times, or in the one that holds the other.
+        is_finer = earlier.kind is not None and (later.kind is None or earlier.grain < later.grain)
+        loser, lost = at, pairs["at"]
+        if is_finer or len(pairs) == len(later.answers) < len(earlier.answers):
+            newer = pairs.select("at", row="row_later", outcome="outcome_later")
+            parts[at], loser, lost = (
+                earlier._replace(answers=earlier.answers.update(newer, "at")),
+                number,
+                pairs["at_later"],
+            )
+        parts[loser] = parts[loser]._replace(answers=parts[loser].answers.filter(~pl.col("at").is_in(lost.implode())))
+        remarks.notes.append(f"{len(pairs):,} answers in {later.name} are also in {earlier.name}, and count once.")
+        if marked := int(((pairs["outcome"] - pairs["outcome_later"]).abs() > 1e-6).sum()):
+            remarks.warnings.append(
+                f"{marked:,} of the answers in {later.name} have another outcome in {earlier.name}. "
+                "They are taken to have been marked again, and the later log's outcome is used."
+            )
+
+
+def _in_order(parts: Sequence[Part], remarks: _Remarks) -> tuple[pl.DataFrame, bool]:
+    """All the answers, and whether one kind of stamp orders them. Neighbouring logs that share one are sorted by it."""
+    blocks = []
+    for kind, group in groupby((part for part in parts if len(part.answers)), lambda part: part.kind):
+        block = pl.concat([part.answers for part in group])
+        # A counter that has a number in two logs starts again in each.
+        starts_again = kind != DATES and block.select(pl.n_unique("log").over("student", "stamp").max() > 1).item()
+        if kind is None or starts_again:
+            blocks += block.partition_by("log")
+        else:
+            place = pl.col("stamp").forward_fill().backward_fill().over("student")
+            blocks.append(block.sort("student", place, "at"))
+    answers = pl.concat([block.with_columns(block=at) for at, block in enumerate(blocks)])
+    if by_list := int((answers.group_by("student").agg(pl.n_unique("block"))["block"] > 1).sum()):
         remarks.notes.append(
-            f"{count:,} of the {len(log):,} answers in {source} are in a log before it, and count once.{how}"
+            f"For {by_list:,} of the students the logs have no times in common, and are taken in the order given."
         )
-    if found.regraded:
-        remarks.warnings.append(
-            f"{found.regraded:,} of the answers in {source} have another outcome in a log before it. "
-            "They are taken to have been marked again, and the later log's outcome is used."
-        )
-    if found.seems_shifted:
-        remarks.warnings.append(
-            f"{source} seems to hold answers of a log before it, but at other times, so they count twice. "
-            "Export both in one time zone, or give --file-order to compare them by their order."
-        )
+    return answers.sort("student", maintain_order=True), len(blocks) == 1
 
 
 def _first_attempts(answers: pl.DataFrame) -> pl.DataFrame:
@@ -130,34 +169,7 @@ def _first_attempts(answers: pl.DataFrame) -> pl.DataFrame:
     return answers.filter(~pl.when("unordered").then(again).otherwise(follows))
 
 
-def _times(answers: pl.DataFrame, logs: Sequence[Log], remarks: Remarks) -> np.ndarray | None:
-    stamp, kind = pl.col("stamp"), pl.col("kind")
-    ordered = stamp.is_not_null().all() & (kind == kind.first()).all() | (pl.col("log").n_unique() == 1)
-    if by_list := int((~answers.group_by("student").agg(ordered=ordered)["ordered"]).sum()):
-        remarks.notes.append(
-            f"For {by_list:,} of the students the logs have no times in common, and are taken in the order given."
-        )
-    timed = [log.time is not None for log in logs]
-    lost = answers.select(stamp.is_null().any() & ~pl.lit(all(log.is_dated for log in logs))).item()
-    if all(timed) and answers["kind"].n_unique() == 1 and not lost:
-        filled = stamp.forward_fill().backward_fill().fill_null(0).cum_max().over("student")
-        return answers.select(filled).to_series().to_numpy(writable=True)
-    if any(timed):
-        remarks.notes.append("The logs do not all have the same clock, so the time between answers is not used.")
-    return None
-
-
-def _occasions(answers: pl.DataFrame, remarks: Remarks) -> np.ndarray | None:
-    if not answers["unordered"].any():
-        return None
-    if not answers["unordered"].all():
-        remarks.notes.append(
-            "Some answers were given at one sitting, so the order of practice is not used to find skills."
-        )
-    return answers.select(pl.col("sitting").rle_id().over("student").cast(pl.Int32)).to_series().to_numpy(writable=True)
-
-
-def _reading(logs: Sequence[Log], skipped: Counter[str], remarks: Remarks) -> Reading:
+def _reading(logs: Sequence[Log], skipped: Counter[str], remarks: _Remarks) -> Reading:
     """Its columns and options are those that a model should remember: of the log that needed the most."""
     parts = tuple(log.reading for log in logs)
     main = max(
@@ -171,7 +183,7 @@ def _reading(logs: Sequence[Log], skipped: Counter[str], remarks: Remarks) -> Re
         return text if part.source in text else f"{part.source}: {text}"
 
     return Reading(
-        " + ".join(names) if len(names) <= _NAMED else f"{names[0]} + {len(names) - 1:,} more",
+        joint_name(names),
         main.layout if len({part.layout for part in parts}) == 1 else plain.PLAIN.name,
         columns,
         sum(part.rows for part in parts),
@@ -181,4 +193,5 @@ def _reading(logs: Sequence[Log], skipped: Counter[str], remarks: Remarks) -> Re
         (*(placed(part, text) for part in parts for text in part.notes), *remarks.notes),
         main.options,
         parts,
+        all(part.has_maxima or log.outcome.max() <= 1 for part, log in zip(parts, logs, strict=True)),
     )

@@ -1,0 +1,23 @@
+"""The sheet of raw data in a Kahoot report: a row for each question and player."""
+
+from dataclasses import replace
+
+from cogtrace.logs.files.table import Table
+from cogtrace.logs.layouts.layout import Layout, Skips
+
+
+def _polls(table: Table) -> Skips:
+    is_open = table.text("Question Number").str.contains(r"(?i)poll|word ?cloud|open.ended|brainstorm|scale|slide$")
+    yield is_open.fill_null(False).to_numpy(), "question without a right answer"
+
+
+RAW_DATA = Layout(
+    "kahoot",
+    markers=("Question Number", "Player", "Correct / Incorrect | Answer Status"),
+    reshape=lambda table: replace(table, warnings=()),  # The other sheets only show the same answers again.
+    student=("Player",),
+    item=("Question Number + Question", "Question Number"),
+    outcome=("Correct", "Correct / Incorrect", "Answer Status"),
+    skips=_polls,
+    retries="none",
+)

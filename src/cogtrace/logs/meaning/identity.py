@@ -1,0 +1,106 @@
+"""Whether two rows are one student's, or one answer. Rows that show otherwise are never merged."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cogtrace.errors import InputError
+from cogtrace.logs.files.coded import BLANK, Coded
+from cogtrace.logs.files.headers import Columns, listed, matches, words
+from cogtrace.logs.layouts.plain import PLAIN
+from cogtrace.logs.meaning.draft import Draft
+from cogtrace.logs.meaning.order import Ordered
+from cogtrace.logs.meaning.times import DAY
+
+_NO_REPEATS = np.empty((0, 2), np.intp)
+_ID = r"id$|\b(number|no)$|mail|login|user"
+_GROUPS = "class | class name | school | date of birth | dob"
+_SAMPLE_ROWS = 20_000
+_CHANCE = 1e-6
+_REGRADED = 0.01
+
+
+def refuse_namesakes(draft: Draft, student: Columns, items: Coded) -> None:
+    """Raise if students are told apart by name, and another column shows two of one name."""
+    table, is_settled = draft.table, "student" in draft.options.named or not draft.layout.is_loose
+    if is_settled or not student or re.search(_ID, words(table.title(student))):
+        return
+    ids = [at for tier in (*PLAIN.student[:2], "id") for (at,) in matches(table.headers, tier)]
+    for at in [*ids, *(at for (at,) in matches(table.headers, _GROUPS))]:
+        head = pl.DataFrame({"id": table.cells[:_SAMPLE_ROWS, at], "item": items.codes[:_SAMPLE_ROWS]}).drop_nulls()
+        if at in student or (at in ids and head.unique()["id"].is_unique().all()):  # It numbers the answers.
+            continue
+        names, other = table.coded(*student), table.coded(at)
+        # One student may be in two classes, but would not meet the same items in both.
+        rows = pl.DataFrame({"name": names.codes, "other": other.codes, "item": 0 if at in ids else items.codes})
+        pairs = rows.filter(draft.kept & ~other.blank()).unique(maintain_order=True)
+        for name in pairs.filter(pl.struct("name", "item").is_duplicated())["name"].head(1):
+            raise InputError(
+                f"{table.name}: {names.values[name]!r} has more than one {table.headers[at]!r}, and may be several "
+                f"students. If so, give {table.flags('student', (*student, at))}. "
+                f"If not, give {table.flags('student', student)}."
+            )
+
+
+def refuse_twins(draft: Draft, rows: NDArray[np.intp], students: Coded, items: Coded, turn: NDArray[np.int32]) -> None:
+    """Raise if one attempt at a quiz has an item twice, as when two questions have the same text."""
+    table, answers = draft.table, pl.DataFrame({"student": students.codes, "turn": turn, "item": items.codes})
+    for at in () if "item" in draft.options.named else answers.is_duplicated().arg_true():
+        raise InputError(
+            f"{table.place(rows[at])}: one attempt has several questions {items.values[int(items.codes[at])][:60]!r}. "
+            f"Name the columns that tell them apart with --item, from {listed(table.headers, 12)}."
+        )
+
+
+def repeats_of(
+    draft: Draft, ordered: Ordered, answer: Mapping[str, NDArray[np.int32]], labels: Sequence[int], item: Columns
+) -> NDArray[np.intp]:
+    """(repeats, 2) Each row that gives another row's answer again, and that other row.
+
+    A platform's id for answers proves that. So do rows of one moment that differ in their labels, if they agree beyond
+    chance or the time is that answer's alone. Naming the `item` with an option settles a doubt.
+    """
+    table, layout = draft.table, draft.layout
+    ids = matches(table.headers, layout.answer_id)
+    if not ids and not (labels and layout.shape == "long" and (layout.is_loose or layout.answer_id)):
+        return _NO_REPEATS
+    rows = ordered.rows
+    frame = pl.DataFrame({"row": rows} | {name: values[rows] for name, values in answer.items()})
+    if ids:
+        frame = frame.with_columns(moment=table.coded(*ids[0]).codes[rows]).filter(pl.col("moment") != BLANK)
+        return _pairs(frame.with_columns(first=pl.col("row").first().over(*answer, "moment")))
+
+    moments = answer["item"][rows] if ordered.times is None else ordered.times
+    starts = np.append(True, (moments[1:] != moments[:-1]) | (np.diff(frame["student"]) != 0))
+    frame = frame.with_columns(moment=np.cumsum(starts)).filter(~(starts & np.append(starts[1:], True)))
+    if frame.is_empty():
+        return _NO_REPEATS
+    frame = frame.with_columns(label=table.coded(*labels).codes[frame["row"].to_numpy()])
+    # Two tries with two labels each are four rows, and two answers.
+    turn, alone = pl.int_range(pl.len()).over("moment", "item", "label"), pl.n_unique("item").over("moment") == 1
+    frame = frame.filter(pl.col("label") != BLANK).with_columns(turn=turn, alone=alone)
+    first = frame.with_columns(pl.first("row", "outcome").over("moment", "item", "turn").name.prefix("first_"))
+    copies = first.rename({"first_row": "first"}).filter(pl.col("row") != pl.col("first"))
+    agreeing = copies.filter(pl.col("outcome") == pl.col("first_outcome"))
+    if copies.is_empty():
+        return _NO_REPEATS
+    alike = float(np.sum((np.bincount(answer["outcome"][rows] - BLANK) / len(rows)) ** 2))
+    agree = len(agreeing) >= (1 - _REGRADED) * len(copies)
+    if agree and alike ** len(agreeing) < _CHANCE:
+        return _pairs(agreeing)
+    if (numbers := table.called("answer id | id")) is not None and len(numbers.take(rows).values) == len(rows):
+        return _NO_REPEATS  # Each row has an id of its own.
+    is_exact = ordered.times is not None and (ordered.seconds is None or (ordered.seconds % DAY).any())
+    if "item" in draft.options.named or (agree and is_exact and copies["alone"].all()):
+        return _pairs(agreeing) if agree else _NO_REPEATS
+    raise InputError(
+        f"{table.place(copies['row'][0])}: the student has this item twice at one time, with different labels. If it "
+        f"is two questions, give {table.flags('item', (labels[0], *item))}; if it is one, {table.flags('item', item)}."
+    )
+
+
+def _pairs(frame: pl.DataFrame) -> NDArray[np.intp]:
+    return frame.select("row", "first").filter(pl.col("row") != pl.col("first")).to_numpy().astype(np.intp)

@@ -1,0 +1,169 @@
+"""Maximum marks: those that a header, a row or a column states, and those that an option gives."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cogtrace.errors import InputError
+from cogtrace.logs.files.coded import Coded
+from cogtrace.logs.files.headers import find, listed, words
+from cogtrace.logs.layouts.layout import Question
+from cogtrace.logs.meaning.columns import in_header, named_role
+from cogtrace.logs.meaning.draft import Draft
+from cogtrace.logs.meaning.outcomes import Marks
+from cogtrace.logs.options import InapplicableError, Options, as_flags
+
+Floats = NDArray[np.float64]
+
+_KEEPING = "--maximum 1 keeps marks as they are."
+_MARKS = r"(total|score|points?|pts|marks?|grade|value|punkte|punktzahl|puntos|puntuaci[oó]n|pontos|nota|note|punti)"
+_MAXIMUM = r"(m[aá]x|m[aá]xim(um|[ao]|al\w*)|possible|available|out of|bar[eè]me)"
+_POINTS = r"points|pts|punkte|punktzahl|puntos|pontos|punti|worth"
+_PEOPLE = r"m[aá]x(im[ao])?( marks?)?|marks"
+_LONGEST_NAME = 60
+_EXTRA_CREDIT = 0.05
+_END_ROWS = 10
+
+
+def is_called_maximum(name: str) -> bool:
+    """Whether a column's header or a row's name is one such as `Max score` or `Points Possible`."""
+    pattern = rf"((item|question|{_MARKS}) )*{_MAXIMUM}( ?({_MARKS}|{_MAXIMUM}))*"
+    return len(name) < _LONGEST_NAME and bool(re.fullmatch(pattern, words(name)))
+
+
+def _fit_under(marks: Floats, maxima: Floats) -> bool:
+    """Whether marks stay under these maxima, but for a little extra credit."""
+    return bool(np.count_nonzero(marks > maxima) <= _EXTRA_CREDIT * np.count_nonzero(~np.isnan(marks)))
+
+
+def _bear_out(marks: Floats, maxima: Floats) -> bool:
+    """Whether marks, which are (items, rows), fit under numbers that may be maxima, and come near most of them."""
+    highest = np.nan_to_num(marks).max(axis=1, initial=0)
+    return _fit_under(marks, maxima[:, None]) and highest.max() > 1 and bool(np.median(highest - maxima / 2) >= 0)
+
+
+def from_headers(questions: list[Question], marks: Floats) -> list[Question]:
+    """The questions with the maxima in their headers, which then leave the names. `marks` is (items, rows)."""
+    found = {at: parts for at, each in enumerate(questions) if (parts := in_header(each.item))}
+    for said in (found, {at: each for at, each in found.items() if each[2]}):
+        changed = [
+            q._replace(item=said[at][0], maximum=said[at][1]) if at in said else q for at, q in enumerate(questions)
+        ]
+        own, most = marks[[*said]], np.array([each[1] for each in said.values()])
+        if said and len({each.item for each in changed}) == len(changed):
+            are_in_words = (
+                all(each[2] for each in said.values()) and not np.nan_to_num(own).max(initial=0) <= 1 < most.min()
+            )
+            if are_in_words or _bear_out(own, most):
+                return changed
+    return questions
+
+
+def row_of(draft: Draft, names: list[str], marks: Floats, is_total: NDArray[np.bool_]) -> int | None:
+    """The row of a wide table that holds the maxima, which is then dropped. One that may be a student's is an error."""
+    rows, given = np.flatnonzero(draft.kept), draft.options.maximum
+    for row in np.union1d(rows[:_END_ROWS], rows[-_END_ROWS:]).tolist():
+        name, own, has = names[row], marks[:, row], ~np.isnan(marks[:, row])
+        others = marks[:, rows[(rows != row) & ~is_total[rows]][:200]]
+        if name in (*draft.options.include, *draft.options.exclude):
+            continue
+        if name != given and re.fullmatch(_PEOPLE, words(name)):
+            if row in (rows[0], rows[-1]) and (own > 1).any() and not (others > own[:, None]).any():
+                raise InputError(
+                    f"{draft.table.place(row)}: {name!r} may be a student with the top marks, or the marks that each "
+                    f"item is out of. Give --include {name!r} for a student, or --maximum {name!r}."
+                )
+            continue
+        is_called = name == given or is_called_maximum(name) or re.fullmatch(_POINTS, words(name))
+        if is_called or (not name and row == rows[0] and has.any() and _bear_out(others[has], own[has])):
+            draft.drop(np.array([row]), "row of maximum marks")
+            return int(row)
+    if isinstance(given, str):
+        advice = "In a wide table, --maximum names the row of maxima, or is a number or ITEM=NUMBER."
+        raise InapplicableError(f"{draft.table.name} has no row {given!r}. {advice}", "maximum")
+    return None
+
+
+class Stated(NamedTuple):
+    """The maximum that the file gives for each row, NaN where it gives none, and where that stands."""
+
+    maxima: Floats
+    source: str
+    column: int | None = None
+
+
+def stated(draft: Draft, outcome: int, items: Coded) -> Stated | None:
+    """The maxima in a column, where each item's need be written only once, or in the header of the outcomes."""
+    table, options = draft.table, draft.options
+    named = [each for each in (options.usual_maximum, draft.layout.maximum) if isinstance(each, str) and each]
+    columns = [at for name in named for at in find(table.headers, name)]
+    columns += [at for at, header in enumerate(table.headers) if is_called_maximum(header) and at != outcome]
+    if isinstance(options.maximum, str):
+        columns = [*named_role(table, "maximum", [options.maximum])]
+    if not columns:
+        found = in_header(table.headers[outcome])
+        return found and Stated(np.full(len(table), found[1]), f"{found[1]:g}")
+    maxima, by_item = table.coded(columns[0]).numbers(), np.full(len(items.values) + 1, np.nan)
+    np.fmax.at(by_item, items.codes, maxima)
+    if draft.layout.shape == "wide":
+        return None if np.isnan(maxima).all() else Stated(maxima, "the maxima that the table states")
+    return Stated(np.where(np.isnan(maxima), by_item[items.codes], maxima), repr(table.headers[columns[0]]), columns[0])
+
+
+def are_several(found: Stated | None, options: Options) -> bool:
+    """Whether the file or an option says that an answer can be worth several marks."""
+    return bool(options.maximum or options.usual_maximum or (found is not None and (found.maxima > 1).any()))
+
+
+def divisors(draft: Draft, outcome: int, items: Coded, marks: Marks, found: Stated | None) -> Floats | None:
+    """What to divide each row by, if anything. An option beats the file, which beats what a model remembers."""
+    table, options = draft.table, draft.options
+    given = options.maximum or options.usual_maximum
+    if given is None and found is None:
+        return None
+    is_mark = marks.cells.spread(marks.is_mark[:-1], False) & draft.kept
+    is_vouched = options.maximum or draft.layout.maximum or given == 1 or not is_mark.any()
+    if found and not (is_vouched or repr(given) == found.source or _are_out_of(draft, outcome, marks, is_mark, found)):
+        found = None
+    own, most = np.full(len(table), np.nan) if found is None else found.maxima, np.full(len(table), np.nan)
+    if isinstance(given, dict | float):
+        by_item = np.array(
+            [given.get(item, np.nan) if isinstance(given, dict) else given for item in items.values], float
+        )
+        if options.maximum and np.isnan(by_item).all():
+            advice = f"--maximum names no item of {table.name}, whose items are {listed(items.values.to_list())}."
+            raise InapplicableError(advice, "maximum")
+        most = np.where(np.isnan(own) | bool(options.maximum or given == 1), items.spread(by_item, np.nan), np.nan)
+    if (is_mark & (most > 0) & (most != 1)).any():
+        flag = as_flags({"maximum": given})
+        draft.notes.append(f"Marks are divided by {flag}{'' if options.maximum else ', as in the model'}.")
+    if found is not None and (is_mark & np.isnan(most) & (own > 0) & (own != 1)).any():
+        draft.notes.append(f"Marks are divided by {found.source}. {_KEEPING}")
+    most = np.where(np.isnan(most), own, most)
+    for row in np.flatnonzero(is_mark & ~(most >= 0)) if found and found.column is not None else ():
+        raise InputError(
+            f"{table.place(row, found and found.column)}: the maximum is missing, or not a number of 0 or more. "
+            f"Fill it in, or say what marks are out of with --maximum N or --maximum ITEM=N. {_KEEPING}"
+        )
+    draft.drop(is_mark & (most == 0), "question worth no marks")
+    return None if np.isnan(most).all() else np.where(is_mark & (most > 0), most, 1)
+
+
+def _are_out_of(draft: Draft, outcome: int, marks: Marks, is_mark: NDArray[np.bool_], found: Stated) -> bool:
+    """Whether the outcomes are marks out of the maxima beside them. If they may be shares already, that is asked."""
+    header, written, most = (
+        draft.table.headers[outcome],
+        marks.values[marks.cells.codes[is_mark]],
+        found.maxima[is_mark],
+    )
+    is_verdict = re.search("correct|right|success|pass", words(header)) and np.isin(written, (0, 1)).all()
+    if is_verdict or re.search("%|percent|accuracy", header.casefold()) or np.isnan(most).all():
+        return False
+    if written.max() <= 1 < np.nanmin(most) or not _fit_under(written, most):
+        raise InputError(
+            f"{draft.table.name}: {header!r} goes up to {written.max():g}, so it may not hold marks out of "
+            f"{found.source}. Give --maximum {found.source} to divide by that, or another number. {_KEEPING}"
+        )
+    return True

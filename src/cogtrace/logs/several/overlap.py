@@ -1,0 +1,203 @@
+"""The answers that several logs share.
+
+1. Answers of one student to one item with the same time, or the same id from their platform, are one record.
+2. A log that repeats another's answers beyond chance is a re-export of it. In both cases the later outcome stands.
+3. Other logs are added together, unless they might overlap: that is asked.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from cogtrace.errors import InputError
+from cogtrace.logs.files.coded import positions
+from cogtrace.logs.files.headers import key
+from cogtrace.logs.layouts import layouts_called
+from cogtrace.logs.log import Log
+
+DATES = ""
+"""The kind of stamp that all logs with dates share."""
+_MINUTE, _DAY = 60, 86_400
+_ZONE_STEP, _FARTHEST_ZONE = 900, 26 * 3600
+_NEARLY_ALL = 0.9
+_CORRECTED = 0.1
+"""The most disagreement in a re-export, as a share of what two sittings would give by chance."""
+_DIFFERENT = 0.4
+"""The least that shows two sittings, in the same unit."""
+_ENOUGH = 15
+"""The disagreements that chance must give for their absence to be proof."""
+_MOST_STARTS = 1000
+_PAIR = ("item", "at", "at_later", "row", "row_later", "outcome", "outcome_later", "stamp", "stamp_later")
+
+_Answers = pl.DataFrame
+
+
+class Part(NamedTuple):
+    """One log's answers. A `stamp` orders them, and can be compared with others of its `kind`."""
+
+    name: str
+    answers: pl.DataFrame
+    kind: str | None
+    grain: int
+    """The seconds to which dates were cut."""
+
+
+def part_of(log: Log, number: int, students: pl.Series, items: pl.Series, before: tuple[int, int]) -> Part:
+    """The log, with the codes of all the logs' ids. `before` counts the answers and the rows of those before it."""
+    stamps = log.order if log.time is None else log.time
+    kind, grain = None if stamps is None else f"by {key(' '.join(log.reading.columns.get('time', ())))}", 1
+    if stamps is not None and log.is_dated:
+        stamps = np.where(stamps == 0, np.nan, stamps)  # a student with no times at all
+        kind, grain = (
+            DATES,
+            next((each for each in (_DAY, _MINUTE) if not (np.nan_to_num(stamps).round(3) % each).any()), 1),
+        )
+    student = np.repeat(positions(log.students, students), np.diff(log.offsets))
+    opens = np.ones(len(log), bool)
+    if log.occasion is not None:
+        opens = (np.diff(student, prepend=-1) != 0) | (np.diff(log.occasion, prepend=-1) != 0)
+    ids = log.table.called(layouts_called(log.reading.layout)[0].record_id)
+    item, at = positions(log.items, items)[log.item], np.arange(len(log)) + before[0]
+    answers = pl.DataFrame({"at": at, "student": student, "item": item, "outcome": log.outcome}).with_columns(
+        row=log.row + before[1],
+        sitting=np.cumsum(opens) + before[0],
+        log=number,
+        unordered=log.occasion is not None,
+        stamp=pl.lit(None, pl.Float64) if stamps is None else pl.Series(stamps, dtype=pl.Float64).fill_nan(None),
+        id=pl.lit(None, pl.String) if ids is None else ids.take(log.row - 1).text(),
+    )
+    return Part(log.reading.source, answers, kind, grain)
+
+
+def shared(earlier: Part, later: Part, overlap: bool | None) -> pl.DataFrame:
+    """The pairs of answers that are one, by `at` and `at_later`. `overlap` settles what the logs leave open."""
+    one, other = _meeting(earlier.answers, later.answers, ["student"])
+    records = _paired(one.drop_nulls("id"), other.drop_nulls("id"), pl.col("id"))
+    stamp, grain, are_dated = (
+        pl.col("stamp").round(3),
+        max(earlier.grain, later.grain),
+        earlier.kind == later.kind == DATES,
+    )
+    for outcome in ([pl.col("outcome").round(9)], []) if are_dated and grain < _DAY else ():
+        # In one minute, another outcome may be a retry. It is a correction only in logs that are known to overlap.
+        for shift in (0, grain / 2) if outcome or grain == 1 or len(records) else ():  # Times were cut, or rounded.
+            rest = _without(one.drop_nulls("stamp"), other.drop_nulls("stamp"), records)
+            if not shift or any(each.select((stamp % grain == 0).all()).item() for each in rest):
+                records = pl.concat([records, _paired(*rest, (stamp + shift) // grain, *outcome)])
+    if one["id"].count() and other["id"].count():  # Answers that both have ids are told apart by those.
+        one, other = (each.filter(pl.col("id").is_null()) for each in (one, other))
+    one, other = _without(one, other, records)
+    for pairs, is_proven, doubt in () if overlap is False else _candidates(earlier, later, one, other):
+        if is_proven or overlap:
+            return pl.concat([records, pairs])
+        raise InputError(
+            f"{later.name} may repeat {len(pairs):,} answers of {earlier.name}: {doubt}. "
+            "Give --overlap to count them once, or --no-overlap to count them all."
+        )
+    return records
+
+
+def _candidates(earlier: Part, later: Part, one: _Answers, other: _Answers) -> Iterator[tuple[pl.DataFrame, bool, str]]:
+    """Pairs that may be the same answers, whether that is proven, and why they may be."""
+    stamp, grain = pl.col("stamp"), max(earlier.grain, later.grain)
+    if earlier.kind is not None and earlier.kind == later.kind:
+        timed = one.drop_nulls("stamp"), other.drop_nulls("stamp")
+        if earlier.kind != DATES or grain == _DAY:
+            pairs, doubt = _paired(*timed, stamp // grain), "they have the same day or number, but no exact time"
+        else:
+            pairs, doubt = _in_another_zone(*timed, grain), "their times differ as if by a time zone"
+        if len(pairs) and (are_same := _are_same(pairs)) is not False:
+            yield pairs, bool(are_same), doubt
+        if earlier.kind == DATES:
+            one, other = (each.filter(stamp.is_null()) for each in (one, other))
+    if (pairs := _paired(one, other)).is_empty():
+        return
+    are_same, is_ordered = _are_same(pairs), not (one["unordered"].any() or other["unordered"].any())
+    covers = [len(pairs) >= _NEARLY_ALL * len(each) or not is_ordered for each in (one, other)]
+    if (are_same and covers[0]) or (earlier.name == later.name != "the frame"):
+        yield pairs, True, ""
+    if not all(covers):
+        runs, backwards = _runs(one, other), _runs(other, one)
+        if len(backwards) > len(runs) and not covers[0]:
+            raise InputError(
+                f"{later.name} ends as {earlier.name} begins. List the oldest first, or give --no-overlap."
+            )
+        if len(runs):
+            yield runs, False, "one ends as the other begins, and they have no times in common"
+    if are_same or (are_same is None and any(covers)):
+        yield pairs, False, "they agree, but have no times in common"
+
+
+def _meeting(one: _Answers, other: _Answers, keys: list[str]) -> tuple[_Answers, _Answers]:
+    return one.join(other, keys, "semi", maintain_order="left"), other.join(one, keys, "semi", maintain_order="left")
+
+
+def _paired(one: _Answers, other: _Answers, *same: pl.Expr) -> pl.DataFrame:
+    """The answers of one student to one item that agree in `same`. Repeats within a log pair off in turn."""
+    extra = {f"key{at}": each for at, each in enumerate(same)}
+    keys = ["student", "item", *extra]
+    both = _meeting(one.with_columns(**extra), other.with_columns(**extra), keys)
+    one, other = (each.with_columns(turn=pl.int_range(pl.len()).over(keys)) for each in both)
+    return one.join(other, [*keys, "turn"], suffix="_later").select(_PAIR)
+
+
+def _without(one: _Answers, other: _Answers, pairs: pl.DataFrame) -> tuple[_Answers, _Answers]:
+    at = pl.col("at")
+    return one.filter(~at.is_in(pairs["at"].implode())), other.filter(~at.is_in(pairs["at_later"].implode()))
+
+
+def _are_same(pairs: pl.DataFrame) -> bool | None:
+    """Whether paired outcomes are copies, or from different sittings; None if they do not show which.
+
+    The item that differs most has no say, since its key may have been corrected.
+    """
+    pairs = pairs.with_columns(differs=(pl.col("outcome") - pl.col("outcome_later")).abs() > 1e-6)
+    if pairs["item"].n_unique() > 2:
+        worst = pairs.group_by("item").agg(pl.sum("differs")).sort("differs", "item")["item"][-1]
+        pairs = pairs.filter(pl.col("item") != worst)
+    counts = pairs.group_by("item", "outcome").len()
+    alike = counts.group_by("item").agg((pl.col("len").cast(pl.Float64) ** 2).sum() / pl.sum("len"))["len"].sum()
+    by_chance, found = len(pairs) - float(alike), int(pairs["differs"].sum())
+    if by_chance >= _ENOUGH and found <= _CORRECTED * by_chance:
+        return True
+    return False if found > max(2, _DIFFERENT * by_chance) else None
+
+
+def _in_another_zone(one: _Answers, other: _Answers, grain: int) -> pl.DataFrame:
+    """The pairs whose times are whole quarters of an hour apart, if they are most of what both logs then span."""
+    shift = pl.col("stamp_later") - pl.col("stamp")
+    pairs = _paired(one, other, pl.col("stamp") // grain * grain % _ZONE_STEP).filter(shift.abs() <= _FARTHEST_ZONE)
+    pairs = pairs.filter((shift - shift.median()).abs() < 3600 + grain)  # Summer time may begin in between.
+    moved = other["stamp"] - (pairs.select(shift.median()).item() or 0)
+    within = moved.is_between(one["stamp"].min(), one["stamp"].max()).sum() if len(one) else 0
+    return pairs if len(pairs) >= max(2, within / 2) else pairs.clear()
+
+
+def _runs(one: _Answers, other: _Answers) -> pl.DataFrame:
+    """The answers with which a student's part of `one` ends and that of `other` begins, if many students have such."""
+    mine, theirs = (
+        each.group_by("student").agg("at", token=pl.struct("item", "outcome").hash()) for each in (one, other)
+    )
+    found, lengths = list[tuple[int, int]](), []
+    for _, at, ending, at_later, opening in mine.join(theirs, "student").iter_rows():
+        starts = [start for start, token in enumerate(ending) if token == opening[0]][-_MOST_STARTS:]
+        fitting = (start for start in starts if ending[start : start + len(opening)] == opening[: len(ending) - start])
+        run = [*zip(at[next(fitting, len(at)) :], at_later, strict=False)]
+        found += run
+        lengths.append(len(run))
+    is_common = np.mean(np.array(lengths) > 0) > 0.5 or np.mean(np.array(lengths) > 3) > 0.05
+    links = pl.DataFrame(found if is_common else [], {"at": pl.Int64, "later": pl.Int64}, orient="row")
+    later = other.select(pl.all().name.suffix("_later"), later="at")
+    return one.join(links, "at").join(later, "later").select(_PAIR)
+
+
+def may_meet(parts: Sequence[Part], number: int) -> Iterator[int]:
+    """The earlier logs that could share answers with this one, the latest first."""
+    for at in reversed(range(number)):
+        one, other = (parts[each].answers["stamp"].to_numpy() for each in (at, number))
+        if len(one) and len(other):
+            apart = max(one.min(), other.min()) - min(one.max(), other.max())  # NaN if an answer has no time
+            if not (parts[at].kind == parts[number].kind == DATES and apart > _FARTHEST_ZONE):
+                yield at
