@@ -21,7 +21,7 @@ from cogtrace.model.skillmap import from_entries, one_hot
 
 
 def fit(log, **options):
-    return cogtrace.CognitiveTracer(quiet=True, **options).fit(log)
+    return cogtrace.CognitiveTracer(quiet=True, threads=1, **options).fit(log)
 
 
 def main_skills(model):

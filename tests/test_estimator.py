@@ -87,13 +87,15 @@ def test_a_model_of_any_format_can_be_fitted_again(path):
 
 def test_the_held_out_score_is_that_of_the_saved_blend(log, monkeypatch, tmp_path):
     """A map is known by its number of skills, so wider fits predict as the usual ones. The fold's links are saved."""
-    columns, predict, links, echo_links = {}, Fold.predict, {}, graphs.echo_links
+    columns, predict, links, neighbour_links = {}, Fold.predict, {}, graphs.neighbour_links
 
     def recording(fold, parameters):
         return columns.setdefault(parameters.q.skills, (predict(fold, parameters), fold.test))[0]
 
     monkeypatch.setattr(Fold, "predict", recording)
-    monkeypatch.setattr(graphs, "echo_links", lambda graph, kinds: echo_links(links.setdefault("first", graph), kinds))
+    monkeypatch.setattr(
+        graphs, "neighbour_links", lambda graph, kinds: neighbour_links(links.setdefault("first", graph), kinds)
+    )
     wrong = {f"i{n:03}": f"topic {n % 3 if n < 12 else n % 2}" for n in range(18)}
     CognitiveTracer(labels=wrong, keep_labels=True).fit(log).save(tmp_path / "model")
     saved = fitted_of(load(tmp_path / "model"))

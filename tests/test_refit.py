@@ -58,7 +58,8 @@ def test_a_small_log_loses_nothing(course, earlier, tmp_path):
     assert skills_of(model) == skills_of(earlier)
     assert model.changes_.is_empty()
     assert model.items_["answers"].sum() == model.summary_["refit"]["answers_behind"] == 15_000 + len(few)
-    assert model.summary_["verdict"] == earlier.summary_["verdict"]
+    verdict = model.summary_["verdict"]
+    assert (verdict["strength"], verdict["sources"], verdict["repeatability"]) == ("strong", ["labels"], None)
     assert loss(model, test) < loss(earlier, test) + 0.001
 
 
@@ -97,10 +98,10 @@ def test_the_next_week_of_the_same_students_is_new():
 def test_a_wrong_place_is_mended_and_said(course):
     labels = {f"i{item:03}": f"topic {(item + (item == 0)) % 4}" for item in range(24)}
     wrong = CognitiveTracer(labels=labels, keep_labels=True).fit(students(course, 0, 100))
-    model = refit(wrong, students(course, 100, 600))
+    model = refit(wrong, students(course, 100, 600), keep_labels=False)
     assert model.changes_.drop("answers").rows() == [("moved item", "i000", "topic 0", "topic 1")]
     assert "1 moved item: 'i000'" in model.summary_["refit"]["text"]
-    assert refit(wrong, students(course, 100, 600), keep_labels=True).changes_.is_empty()
+    assert refit(wrong, students(course, 100, 600)).changes_.is_empty()
 
 
 @pytest.mark.parametrize("first", [0, 600], ids=["with the earlier answers", "without"])
@@ -109,6 +110,7 @@ def test_new_items_join_their_skill_and_a_new_unit_is_one(course, first):
     model = refit(
         CognitiveTracer(**CLAMPED).fit(before),
         pl.concat([before[: len(before) * (not first)], students(course, 600, 900)]),
+        keep_labels=False,
     )
     assert agreement(model.skills_, 4) == 1
     assert (skills_of(model)["i000"], skills_of(model)["i001"]) == ("topic 0", "topic 1")
@@ -119,7 +121,8 @@ def test_skills_split_and_merge_on_evidence(course):
     labels = {
         f"i{item:03}": ["fused", "fused", "whole", "most" if item > 8 else "rest"][item % 4] for item in range(24)
     }
-    model = refit(CognitiveTracer(labels=labels, keep_labels=True).fit(students(course, 0, 60)), course)
+    first = CognitiveTracer(labels=labels, keep_labels=True).fit(students(course, 0, 60))
+    model = refit(first, course, keep_labels=False)
     assert agreement(model.skills_, 4) == 1
     assert set(model.parameters_["skill"]) == {"fused", "whole", "most", "fused (2)"}
     assert model.changes_.filter(change="lapsed skill")["was"].to_list() == ["rest"]
@@ -135,7 +138,8 @@ def test_the_skills_that_answers_carried_place_new_items(earlier):
 
 def test_labels_are_read_as_the_earlier_items_use_them(course):
     renamed = students(course, 0, 200).filter(ITEM < 20).with_columns(pl.col("topic").replace("topic 2", "mine"))
-    model = CognitiveTracer(from_model=CognitiveTracer(**CLAMPED).fit(renamed)).fit(students(course, 200, 210))
+    first = CognitiveTracer(**CLAMPED).fit(renamed)
+    model = CognitiveTracer(from_model=first, keep_labels=False).fit(students(course, 200, 210))
     assert skills_of(model) == {f"i{n:03}": ["topic 0", "topic 1", "mine", "topic 3"][n % 4] for n in range(24)}
 
 
@@ -197,7 +201,7 @@ def test_one_skill_gives_way_to_several_that_the_answers_show(afresh):
     one = CognitiveTracer(skills=1).fit(students(course, 0, 50))
     model = refit(one, course, afresh=afresh)
     assert agreement(model.skills_) == 1
-    assert ("skill 1" in model.parameters_["skill"]) != afresh  # a name that has lapsed is not used again
+    assert "skill 1" not in model.parameters_["skill"]  # a name that has lapsed is not used again
 
 
 @pytest.mark.parametrize("gaussian", [False, True])

@@ -12,7 +12,7 @@ from sklearn.cluster import AgglomerativeClustering, KMeans, SpectralClustering
 from sklearn.decomposition import NMF, PCA
 from sklearn.preprocessing import minmax_scale, normalize
 
-from cogtrace.discovery.partitions import renumbered
+from cogtrace.discovery.clustering import renumbered
 from cogtrace.discovery.restarts import SETTLE
 from cogtrace.model import em
 from cogtrace.model.answers import Answers

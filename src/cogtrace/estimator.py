@@ -49,7 +49,8 @@ class CognitiveTracer(BaseEstimator):
     Args:
         skills: That many skills; otherwise the number is chosen on held-out students.
         labels: An existing map, as evidence: a column of the log, a file, a frame, or a dict of item to skill.
-        keep_labels: Hold labelled items in their labels' skills; the others are still placed.
+        keep_labels: Hold labelled items in their labels' skills; the others are still placed. By default,
+            only if `from_model` did.
         item_text: Items' wording, as evidence: a column, a file, a frame, or a dict of item to text.
         from_model: An earlier model or its path, to continue: its map and parameters are the start and the prior.
         classic: No item, ability or history terms, no forgetting and no blend: Knowledge Tracing as in the textbooks.
@@ -73,6 +74,7 @@ class CognitiveTracer(BaseEstimator):
         dina: Fit the DINA model to a test taken at one sitting, with `labels` as its Q-matrix.
         afresh: Search anew, and take from `from_model` only the names of skills that persist.
         encoder: A sentence encoder for `item_text`: a folder, or the name of an ONNX model on the Hugging Face hub.
+        topics: Your own topics: a column of the log, a file, a frame, or a dict of item to topic.
 
     Attributes:
         skills_: item, skill, weight, confidence, combine: a row for each non-zero of Q.
@@ -89,7 +91,7 @@ class CognitiveTracer(BaseEstimator):
         *,
         skills: int | None = None,
         labels: Any = None,
-        keep_labels: bool = False,
+        keep_labels: bool | None = None,
         item_text: Any = None,
         from_model: "CognitiveTracer | str | PathLike[str] | None" = None,
         classic: bool = False,
@@ -112,6 +114,7 @@ class CognitiveTracer(BaseEstimator):
         dina: bool = False,
         afresh: bool = False,
         encoder: str | PathLike[str] | None = None,
+        topics: Any = None,
     ) -> None:
         self.skills = skills
         self.labels = labels
@@ -138,6 +141,7 @@ class CognitiveTracer(BaseEstimator):
         self.dina = dina
         self.afresh = afresh
         self.encoder = encoder
+        self.topics = topics
 
     def fit(self, log: Any, y: None = None, *, reading: Mapping[str, Any] | None = None) -> Self:
         """Find the skills and their parameters. `y` is there for scikit-learn; outcomes come from the log.
@@ -282,6 +286,7 @@ def load(path: str | PathLike[str]) -> CognitiveTracer:
     settings = {field.name: saved[field.name] for field in fields(Options) if field.name in saved}
     # What was given as an object is not in the settings, but the model holds what it took from each.
     held = {"labels": tables.labels_table(fitted), "item_text": tables.texts_table(fitted), "from_model": path}
+    held["topics"] = tables.topics_table(fitted)
     settings |= {name: value for name, value in held.items() if settings.get(name) == GIVEN}
     return CognitiveTracer(**settings)._adopt(fitted)
 

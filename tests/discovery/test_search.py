@@ -6,11 +6,14 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from cogtrace import CognitiveTracer
-from cogtrace.discovery import holdout, mixing, recipes, restructure
+from cogtrace.discovery import candidates, holdout
+from cogtrace.discovery.candidates import ONE_SKILL, Candidate
+from cogtrace.discovery.clustering import renumbered
+from cogtrace.discovery.engine.draft import draft_of
+from cogtrace.discovery.engine.items import swept
+from cogtrace.discovery.engine.skills import merge, split
 from cogtrace.discovery.evidence import ANSWERS, Evidence
 from cogtrace.discovery.hints import Hints
-from cogtrace.discovery.moves import Guide, sweep
-from cogtrace.discovery.partitions import renumbered
 from cogtrace.fitting.arrays import answers_of
 from cogtrace.logs import read_log
 from cogtrace.model.outcomes import choose_scale
@@ -32,9 +35,8 @@ def test_the_answers_give_the_map(unit, classic):
     model = CognitiveTracer(classic=classic).fit(log_of(24, 4, students=200, unit=unit))
     assert agreement(model.skills_, 4) == 1
     verdict, held_out = model.summary_["verdict"], model.summary_["held_out"]
-    assert (verdict["strength"], verdict["sources"][0]) == ("strong", "answers")
-    assert "practice order" not in verdict["weights"]
-    assert f"agree at {verdict['repeatability']:.2f}" in verdict["text"]
+    assert (verdict["strength"], verdict["sources"]) == ("strong", ["answers"])
+    assert f"adjusted Rand index {verdict['repeatability']:.2f}" in verdict["text"]
     assert verdict["repeatability"] > 0.7
     assert model.skills_["confidence"].mean() > 0.9
     assert held_out["map"]["log_loss"] < held_out["one_skill"]["log_loss"] - 0.03
@@ -65,16 +67,16 @@ def test_a_table_of_contents_is_not_taken_for_skills():
     assert model.summary_["verdict"]["text"] == "These answers show no separate skills."
 
 
-def test_a_recipe_that_ended_in_one_skill_is_not_followed_into_several(monkeypatch):
+def test_a_candidate_that_ended_in_one_skill_is_not_followed_into_several(monkeypatch):
     """On the folds each pooled map is one skill, fitted better than the plain one; on everyone it would be several."""
-    build = recipes.build
+    build = candidates.build
 
-    def erratic(recipe, evidence, rng):
-        if recipe.kind == recipes.ONE_SKILL and len(evidence.answers) < 150 * 50:
+    def erratic(candidate, job, evidence, rng, like=None):
+        if candidate.kind == ONE_SKILL and len(evidence.answers) < 150 * 50:
             return evidence.one_skill._replace(level=evidence.one_skill.level + 0.5)
-        return evidence.one_skill if recipe.kind == recipes.POOLED else build(recipe, evidence, rng)
+        return evidence.one_skill if candidate.resolution else build(candidate, job, evidence, rng, like)
 
-    monkeypatch.setattr(recipes, "build", erratic)
+    monkeypatch.setattr(candidates, "build", erratic)
     assert CognitiveTracer().fit(log_of(24, 1, students=150, unit=TRUTH)).summary_["skills"] == 1
 
 
@@ -115,7 +117,7 @@ def test_rare_items_are_grouped_by_the_shape_of_their_wording():
     assert verdict["strength"] == "untested"
     assert verdict["text"] == (
         "Most items have one or two answers, so they are too rare to be grouped by answers. "
-        "Give --labels (the file has 'skill'), or their wording with --item-text (try 'item')."
+        "Give --labels (the file has 'skill'), or their text with --item-text (try 'item')."
     )
     found = CognitiveTracer(item_text="item").fit(log).skills_.join(log.unique("item"), on="item")
     assert adjusted_rand_score(found["skill"], found["skill_right"]) > 0.95
@@ -148,18 +150,10 @@ def test_items_that_mix_two_skills(monkeypatch):
     assert mixed["confidence"].min() > 0.9
 
 
-def test_the_students_who_test_a_second_skill_have_no_part_in_choosing_or_fitting_it(evidence, monkeypatch):
-    sizes, starts = [], []
-
-    def every_item(own, plain, _):
-        sizes.append(own.answers.students)
-        starts.append((plain.deviation, own.fit(plain.q).deviation))
-        return (plain.q.skill + 1) % 4, np.ones(24, bool)
-
-    monkeypatch.setattr(mixing, "_second_skills", every_item)
-    mixing.with_mixed_items(evidence, evidence.fit(one_hot(TRUTH)), seed=0)
-    assert sizes == [200, 150, 150, 150, 150]
-    assert all((given == afresh).all() for given, afresh in starts)
+def test_skills_are_found_inside_units_that_each_hold_three(monkeypatch):
+    monkeypatch.setattr(holdout, "_ENOUGH_TO_SCORE", 1)
+    log = log_of(120, 12, students=200, answers=84, unit=np.arange(120) % 4)
+    assert agreement(CognitiveTracer().fit(log).skills_, 12) > 0.9
 
 
 @pytest.fixture(scope="module")
@@ -171,14 +165,14 @@ def evidence():
 @pytest.mark.parametrize(
     ("start", "mend"),
     [
-        (np.where(np.arange(24) < 4, 3 - TRUTH, TRUTH), lambda *given, rng: sweep(*given, rng, temperature=0)),
-        (np.minimum(TRUTH, 2), lambda *given, rng: restructure.split(*given, rng)),
-        (np.where(np.arange(24) % 8 == 0, 4, TRUTH), lambda *given, rng: restructure.merge(*given, set())),
+        (np.where(np.arange(24) < 4, 3 - TRUTH, TRUTH), swept),
+        (np.minimum(TRUTH, 2), lambda *given, rng: split(*given, np.arange(3), rng)[0]),
+        (np.where(np.arange(24) % 8 == 0, 4, TRUTH), lambda *given, rng: merge(*given)[0]),
     ],
     ids=["move", "split", "merge"],
 )
-def test_each_move_mends_its_fault_and_leaves_the_truth_alone(evidence, start, mend):
-    guide, rng = Guide(evidence.graph(ANSWERS), 0.0), np.random.default_rng(0)
+def test_each_edit_mends_its_fault_and_leaves_the_truth_alone(evidence, start, mend):
     assert (renumbered(start) != TRUTH).any()
-    for skill in (start, TRUTH):
-        assert (renumbered(mend(evidence, evidence.fit(one_hot(skill)), guide, rng=rng).q.skill) == TRUTH).all()
+    for q in map(one_hot, (start, TRUTH)):
+        prior, draft = candidates.prior_of(Candidate(ANSWERS), evidence, q), draft_of(evidence.fit_map(q))
+        assert (renumbered(mend(evidence, prior, draft, rng=np.random.default_rng(0)).q.skill) == TRUTH).all()

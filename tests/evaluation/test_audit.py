@@ -104,7 +104,7 @@ def test_findings_name_the_skills_of_the_corrected_map(log):
     assert moves.select("item", "suggested").rows() == [("i001", skills["i006"]), ("i007", skills["i002"])]
     assert moves["note"].to_list() == [
         "“a (part 2)” comes from the split of “a”.",
-        "“c” here includes “c2”, merged into it.",
+        "“c2” here includes “c”, merged into it.",
     ]
     assert agreement(result.skills, 5) == 1
 

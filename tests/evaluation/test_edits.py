@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize
 
 from cogtrace.discovery.corrections import _called_back
-from cogtrace.discovery.corrections.draft import Draft, applied, unchanged
+from cogtrace.discovery.engine.draft import Draft, applied
 from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import offsets_of
 from cogtrace.model.edits import Edits, edit_gains, edit_sums
@@ -35,7 +35,7 @@ def case(kind, conjunctive, students=4, seed=0):
 
 
 def edited(rows, number):
-    edits = unchanged(ITEMS)
+    edits = Edits(np.arange(ITEMS), *np.full((2, ITEMS), -1))
     edits.dropped[0], edits.added[0] = EDITS.dropped[number], EDITS.added[number]
     return applied(rows, edits)
 

@@ -8,7 +8,7 @@ import pytest
 
 from cogtrace import CognitiveTracer, CogtraceWarning, InputError, LiveTracer
 from cogtrace.estimator import fitted_of
-from cogtrace.model.parameters import remapped
+from cogtrace.model.remapping import remapped
 from cogtrace.model.skillmap import one_hot
 
 SKILL = "true skill 2"

@@ -42,7 +42,10 @@ def fit(
     output: Folder,
     skills: Annotated[int | None, _map("That many skills; otherwise chosen from the data.", metavar="N")] = None,
     labels: Annotated[str | None, _map("An existing map, to improve on.", metavar="COLUMN_OR_FILE")] = None,
-    keep_labels: Annotated[bool, _map("Hold labelled items in their labels' skills.", "--keep-labels")] = False,
+    keep_labels: Annotated[
+        bool | None,
+        _map("Hold labelled items in their labels; by default, as --from did.", "--keep-labels/--no-keep-labels"),
+    ] = None,
     item_text: Annotated[str | None, _map("Items' wording, as evidence.", metavar="COLUMN_OR_FILE")] = None,
     from_model: Annotated[
         Path | None,
@@ -83,6 +86,7 @@ def fit(
         str | None,
         _map("A sentence encoder for --item-text, such as Xenova/all-MiniLM-L6-v2.", metavar="NAME_OR_FOLDER"),
     ] = None,
+    topics: Annotated[str | None, _map("Your own topics; otherwise they are found.", metavar="COLUMN_OR_FILE")] = None,
 ) -> None:
     """Find the skills in a log, and write a report, the map, the parameters, mastery and the model."""
     from cogtrace.cli.results import fit_and_write
@@ -113,6 +117,7 @@ def fit(
         dina=dina,
         afresh=afresh,
         encoder=encoder,
+        topics=topics,
     )
     if mastery_level is None and from_model is not None:
         mastery_level = load(from_model).mastery_level

@@ -46,7 +46,7 @@ _COMBINED = {
 
 def fit_and_write(model: CognitiveTracer, whole: Log | Divided, folder: Path, hide_student_ids: bool = False) -> None:
     log = at_hand(whole)
-    inputs = *log.reading.sources, model.labels, model.item_text
+    inputs = *log.reading.sources, model.labels, model.item_text, model.topics
     if not model.quiet:
         typer.echo(short_form(whole))
     # Entered first, so that a folder that cannot be written is refused before the long part.
@@ -128,6 +128,8 @@ def _findings(summary: dict[str, Any], items: pl.DataFrame) -> list[str]:
         f"Outcomes are taken as {words.OUTCOMES[summary['outcome_type']]}.",
         "",
         f"{words.found(summary)}. {summary['verdict']['text']}",
+        "",
+        summary["topic_verdict"]["text"],
     ]
     if summary["sample"]:
         lines.append(words.sampled(summary))

@@ -1,181 +1,228 @@
-"""What held-out students decide: the sources' weights, the grain, and whether there are separate skills at all."""
+"""What held-out students decide: which candidate's map is reported.
 
-from collections.abc import Sequence
+The standing candidate is the earlier map, or else the labels, or else one skill. With a number of skills, it is the
+labels or the text grouped to that number. Among those that surely beat it, the search takes the source of the one with
+the least held-out log loss; and of that source's candidates, the one with the least
+
+    held-out log loss + PRICE * log2(skills)
+"""
+
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
-from cogtrace.discovery.evidence import ANSWERS, LABELS, TEXT
+from cogtrace.discovery import candidates, graphs
+from cogtrace.discovery.candidates import EACH_ITEM, EARLIER, KEPT_LABELS, MANY_GROUPS, ONE_SKILL, TWO_GROUPS, Candidate
+from cogtrace.discovery.clustering import RESOLUTIONS
+from cogtrace.discovery.covariance import group_variance, is_real, left_by
+from cogtrace.discovery.engine.prior import PRICE
+from cogtrace.discovery.evidence import ANSWERS, LABELS, ORDER, TEXT, Evidence
 from cogtrace.discovery.hints import mostly_rare
-from cogtrace.discovery.holdout import FEWEST_STUDENTS, clearly_better, errors_needed
-from cogtrace.discovery.recipes import EACH_ITEM, KEPT_LABELS, ONE_SKILL, POOLED, WORTHWHILE, Recipe
+from cogtrace.discovery.holdout import FEWEST_STUDENTS, QUARTERS, Fold, Holdout, Score, critical_value
 from cogtrace.discovery.result import Comparison, Job
-from cogtrace.discovery.trials import Trials
+from cogtrace.model.arrays import Floats, Ints
+from cogtrace.model.metrics import Difference
+from cogtrace.model.parameters import Parameters
 
-GRAINS = (1.0, 2.5, 6.0, 15.0, 40.0)  # the second is also that at which sources are weighed
-_ALWAYS_TRIED = 3  # of the grains; a finer one is tried while the finest so far is the best
-_GIVEN_UP = 0.25  # of the best grain's gain over one skill, for the sake of fewer skills
-_LEAST_WEIGHT = 0.1  # of the heaviest source's
-_GIVEN = (LABELS, TEXT)
-_VOICE = 0.25  # the weight of shared surprise, from which the answers have enough to say to move items
+_ONE = Candidate(ONE_SKILL)
+_FIRST_RESOLUTION = RESOLUTIONS[1]
 
 
 class Choice(NamedTuple):
-    reported: Recipe
+    reported: Candidate
     comparison: Comparison | None = None
-    tried: Sequence[Recipe] = ()
-    grouping: Recipe | None = None  # the best that groups items, where they are learned one by one
+    fits: Mapping[Candidate, Parameters] = {}  # of all that were tried, on the first fold
+    grouping: Candidate | None = None  # the best that groups items, where they are learned one by one
 
 
-def choose(job: Job) -> Choice:
-    labelled, as_given = job.hints.labels is not None, _as_given(job)
-    settled = (as_given or [Recipe(KEPT_LABELS)])[0] if job.keep_labels else None
-    if job.skills == 1 or (not (settled or job.skills) and np.ptp(job.answers.outcome) == 0):
-        settled = Recipe(ONE_SKILL)
+def choose(job: Job, everyone: Evidence) -> Choice:
+    given, settled = _given(job), _is_settled(job)
     if job.answers.students < FEWEST_STUDENTS:
-        if job.skills:
-            return Choice(settled or Recipe(POOLED, ((ANSWERS, 1.0),), refined=True, skills=job.skills))
-        return Choice(settled or (as_given or [Recipe(LABELS if labelled else ONE_SKILL)])[0])
+        if job.skills and not given:
+            return Choice(Candidate(ANSWERS, skills=job.skills, refined=True))
+        return Choice(given[0] if given else _ONE)
 
-    tried = Trials(job, linked=settled is None)
-    tried.add("Fitting one skill", [Recipe(ONE_SKILL), *([settled] if settled else [])])
-    tried.add("Combining several labels", as_given)
-    given = tried.best(as_given) if as_given else None
-    settled = settled and (given or settled)
-    usable = [settled] if settled else _explore(tried, given)
-    results, one_skill = tried.results, tried.results[Recipe(ONE_SKILL)]
-    needed = errors_needed(one_skill, list(results.values()))
-    reported = settled or (
-        tried.best(usable) if job.skills else _decide(tried, usable, given or Recipe(LABELS), needed)
-    )
-    suited = [each for each in results if settled or each.skills == job.skills]
-    groupings = [each for each in suited if results[each].skills > 1 and _groups(tried, each)]
+    tried = Scores(job, everyone, searching=not settled)
+    tried.add("Fitting the given maps", [_ONE, *given])
+    standing = min(given, key=lambda each: tried[each].loss, default=None if job.skills else _ONE)
+    rivals = [] if settled else _explore(tried, standing)
+    needed = critical_value(tried[_ONE], list(tried.values()))
+    winners = [each for each in rivals if standing is None or tried[each].beats(tried[standing], needed)]
+    reported = tried.best(winners or [standing or _ONE])
+    # Made from all the students, a candidate that ended in one skill might end in several, which nobody has tested.
+    if tried[reported].skills == 1 and reported not in given:
+        reported = _ONE
+
+    groupings = [each for each in rivals if tried.groups_items(each)]
     grouping = tried.best(groupings) if groupings and reported.kind == EACH_ITEM else None
-    blendable = [*suited, Recipe(ONE_SKILL)]
     if not job.spec.classic:
-        plain = tried.best([each for each in suited if not each.refined])
-        wide = [each._replace(wide=True) for each in (plain, Recipe(ONE_SKILL))]
-        tried.add("Trying wider priors", wide)
-        blendable += wide
-    trials, labels = list(results.values()), results.get(given or Recipe(LABELS))
+        plain = min((each for each in tried if not each.refined), key=lambda each: tried[each].loss)
+        tried.add("Trying wider priors", [plain._replace(wide=True), _ONE._replace(wide=True)])
+    labels = tried[standing] if standing and standing.kind == KEPT_LABELS else tried.get(Candidate(LABELS))
     comparison = Comparison(
         tried.holdout,
-        trials,
-        one_skill,
-        results[reported],
-        [results[each] for each in blendable],
+        list(tried.values()),
+        tried[_ONE],
+        tried[reported],
+        # Revising the earlier map, or refining, is too slow to do again for the blend alone.
+        [score for each, score in tried.items() if not (each.refined or each.kind == EARLIER)],
         needed,
         labels,
-        [] if job.spec.classic else tried.echoes(),
+        [] if job.spec.classic else tried.neighbour_residuals(),
+        tried.variance([fit.q.main_skills() for fit in tried[reported].fits]),
     )
-    return Choice(reported, comparison, list(results), grouping)
+    return Choice(reported, comparison, {each: score.fits[0] for each, score in tried.items()}, grouping)
 
 
-def _as_given(job: Job) -> list[Recipe]:
-    """Where items have several labels, the ways to combine them. The first is what their authors usually mean."""
-    if job.hints.labels is None or job.skills or np.diff(job.hints.labels.indptr).max() < 2:
+def _given(job: Job) -> list[Candidate]:
+    """Return the candidates that the user's own choices make. Several labels on an item can combine in two ways."""
+    labels = job.hints.labels
+    if job.earlier is not None and job.earlier.stands:
+        return [Candidate(EARLIER)]
+    if job.skills == 1:
+        return [_ONE]
+    if job.skills:
+        given = {LABELS: labels, TEXT: job.hints.words}
+        return [Candidate(source, skills=job.skills) for source, rows in given.items() if rows is not None]
+    if labels is None:
         return []
-    return [Recipe(KEPT_LABELS, combine=way) for way in ([job.combine] if job.combine else ["all", "mixture"])]
+    if np.diff(labels.indptr).max() > 1:
+        return [Candidate(KEPT_LABELS, combine=way) for way in ([job.combine] if job.combine else ["all", "mixture"])]
+    return [Candidate(KEPT_LABELS if job.keep_labels else LABELS)]
 
 
-def _explore(tried: Trials, given: Recipe | None) -> list[Recipe]:
-    """Try all that the job allows, and give the few recipes whose maps may be reported."""
-    skills, norms = tried.job.skills, tried.job.answers.norms
-    repeats = norms is None or norms.repeats > 0
-    alone = {source: Recipe(POOLED, ((source, 1.0),), GRAINS[1], skills=skills) for source in tried.evidence[0].sources}
-    labels = [Recipe(LABELS)] if LABELS in alone and not skills else []
-    alone |= dict(zip([LABELS], labels, strict=False))
-    # With each item met once, a skill an item is no skills at all.
-    each_item = [Recipe(EACH_ITEM)] if repeats and not skills else []
-    tried.add("Weighing the sources of evidence", [*alone.values(), *each_item])
-    if not skills and not any(_sure_gain(tried, each) for each in alone.values()):
-        # Few answers may show a coarse map where they are too noisy for a finer one.
-        alone[ANSWERS] = alone[ANSWERS]._replace(grain=GRAINS[0])
-        tried.add("Weighing the sources of evidence", [alone[ANSWERS]])
-    pool = Recipe(POOLED, _weights(tried, alone), GRAINS[1], skills=skills)
-    coarse, best = (pool, pool) if skills else _grains(tried, pool)
-    usable = [coarse, *([given] if given else labels), *each_item, *(each._replace(refined=True) for each in labels)]
-    if dict(pool.weights).get(ANSWERS, 0) >= _VOICE:
-        # A source that loses alone can still guide the moves, as units that each hold a few skills do.
-        guides = {source: _sure_gain(tried, recipe) for source, recipe in alone.items() if _groups(tried, recipe)}
-        grain = max(best.grain, GRAINS[1])  # refining mends a skill cut in two more surely than two skills fused
-        usable.append(best._replace(weights=_shares(guides) or pool.weights, grain=grain, refined=True))
-    tried.add("Letting the answers move items", usable)
-    if skills or not mostly_rare(tried.job.answers.item_counts):
-        return usable
-    return [
-        each for each in usable if each.kind in (LABELS, KEPT_LABELS) or _groups(tried, each)
-    ]  # a rare item is no skill
+def _is_settled(job: Job) -> bool:
+    """Return whether there is no map to look for."""
+    return job.keep_labels or job.skills == 1 or (not job.skills and np.ptp(job.answers.outcome) == 0)
 
 
-def _weights(tried: Trials, alone: dict[str, Recipe]) -> tuple[tuple[str, float], ...]:
-    """What a source's own map surely gains over one skill, times the chance that it is as good as the best's.
+def _explore(tried: "Scores", standing: Candidate | None) -> list[Candidate]:
+    """Score all that the job allows, and return the candidates that may be reported."""
+    job, evidence = tried.job, tried.holdout.folds[0].train
+    sources = [each for each in evidence.sources if each != ORDER or evidence.shows_order]
+    if job.skills:
+        rivals = [Candidate(source, skills=job.skills) for source in sources]
+        tried.add("Grouping by each source of evidence", rivals)
+        return _with_refined(tried, rivals, tried.best(rivals))
 
-    So a source that misleads gets none. Among rivals, one that repeats better counts for more. If nothing surely
-    gains, what the user gave is used, or else the best. A number of skills with labels or text asks for those to be
-    grouped, so they then count by their gain alone.
-    """
-    groups = {source: recipe for source, recipe in alone.items() if _groups(tried, recipe) or source == LABELS} or alone
-    best, sure = tried.best(list(groups.values())), {}
-    for source, recipe in groups.items():
-        behind = tried.gain(best, over=recipe)
-        chance = 1.0 if recipe.skills and source in _GIVEN else ndtr(-behind.mean / (behind.standard_error or 1))
-        sure[source] = _sure_gain(tried, recipe) * chance
-    rivals = [source for source in sure if sure[source] > _LEAST_WEIGHT**2 * max(sure.values())]
-    if len(rivals) > 1:
-        sure = {
-            source: sure[source] * (1 if source in _GIVEN else tried.repeats(alone[source])) ** 2 for source in rivals
-        }
-    if not any(sure.values()):
-        given = [source for source in alone if source in _GIVEN]
-        sure = dict.fromkeys(given or [source for source in alone if alone[source] == best], 1.0)
-    return _shares(sure)
+    rivals = [Candidate(source, _FIRST_RESOLUTION) for source in sources if source != LABELS]
+    # Before any EM, these must explain some of what one skill leaves of the held-out answers.
+    unexplained = [left_by(fit, fold.test) for fold, fit in zip(tried.holdout.folds, tried[_ONE].fits, strict=True)]
+    for candidate in (Candidate(TWO_GROUPS), Candidate(MANY_GROUPS)):
+        groups = [candidates.grouping(candidate, fold.train, np.random.default_rng()) for fold in tried.holdout.folds]
+        if is_real(group_variance(zip(unexplained, groups, strict=True))):
+            rivals.append(candidate)
+    tried.add("Grouping by each source of evidence", rivals)
+    clustered = [each for each in rivals if each.resolution]
+    rivals += _other_resolutions(tried, tried.best_grouping(clustered))
+    leader = tried.best_grouping(rivals)
+    # Its groups may be units that each hold a few skills. And edits mend a cut skill more surely than two fused.
+    divided = leader._replace(divided=True)
+    tried.add("Dividing the groups", [divided], like=leader)
+    rivals.append(divided)
+    if ANSWERS in tried.best_grouping([*rivals, *_given(job)]).sources:
+        rivals = _with_refined(tried, rivals, divided)
+    if LABELS in sources and standing != Candidate(EARLIER):
+        rivals += [Candidate(LABELS), Candidate(LABELS, refined=True)]
+        tried.add("Editing the labels", rivals[:-1])
+    # A chain for each item can show only where students meet items again.
+    if 2 * len(graphs.first_answers(evidence.answers)) < len(evidence.answers):
+        rivals.append(Candidate(EACH_ITEM))
+    tried.add("Editing the labels", rivals)
+    if job.earlier is not None and job.earlier.told.nnz:  # no other map would heed the labels of its new items
+        return []
+    if mostly_rare(job.answers.item_counts):  # a rare item is no skill
+        return [each for each in rivals if each.kind == LABELS or tried.groups_items(each)]
+    return rivals
 
 
-def _sure_gain(tried: Trials, recipe: Recipe) -> float:
-    gain = tried.gain(recipe)
-    return max(gain.mean - 2 * gain.standard_error, 0)
-
-
-def _shares(weights: dict[str, float]) -> tuple[tuple[str, float], ...]:
-    kept = {source: float(each) for source, each in weights.items() if each > _LEAST_WEIGHT * max(weights.values())}
-    return tuple((source, weight / sum(kept.values())) for source, weight in kept.items())
-
-
-def _groups(tried: Trials, recipe: Recipe) -> bool:
-    """Whether its skills have two items or more on average. Anything finer stands for one skill an item."""
-    return tried.results[recipe].skills <= tried.job.answers.items / 2
-
-
-def _grains(tried: Trials, pool: Recipe) -> tuple[Recipe, Recipe]:
-    """At the coarsest grain that does nearly as well as the best, and at the best.
-
-    The former is read off the line between the grains tried, so that a near tie moves it only a little.
-    """
-    ladder = [pool._replace(grain=grain) for grain in GRAINS]
-    for steps in range(_ALWAYS_TRIED, len(ladder) + 1):
-        tried.add("Choosing the grain", ladder[:steps])
-        best = tried.best([each for each in ladder[:steps] if _groups(tried, each)] or ladder[:1])
-        if best != ladder[steps - 1]:
+def _other_resolutions(tried: "Scores", first: Candidate) -> list[Candidate]:
+    """Score the source at the next coarser and finer resolutions, and at finer ones while they predict better."""
+    coarser, _, *finer = (first._replace(resolution=resolution) for resolution in RESOLUTIONS)
+    others, best = [coarser], first
+    for candidate in finer:
+        others.append(candidate)
+        tried.add("Choosing the resolution", others, like=best)
+        if not (tried.groups_items(candidate) and tried[candidate].loss < tried[best].loss):
             break
-    behind = [tried.gain(best, over=each) for each in ladder[: ladder.index(best) + 1]]
-    short = [gap.mean - max(3 * gap.standard_error, _GIVEN_UP * tried.gain(best).mean, WORTHWHILE) for gap in behind]
-    first = next(step for step, missing in enumerate(short) if missing <= 0)
-    if not first:
-        return ladder[0], best
-    share = short[first - 1] / (short[first - 1] - short[first])
-    return pool._replace(grain=round(GRAINS[first - 1] ** (1 - share) * GRAINS[first] ** share, 1)), best
+        best = candidate
+    return others
 
 
-def _decide(tried: Trials, usable: list[Recipe], labels: Recipe, needed: float) -> Recipe:
-    """The labels, or else one skill, stand unless a map beats them by the `needed` standard errors.
+def _with_refined(tried: "Scores", rivals: list[Candidate], start: Candidate) -> list[Candidate]:
+    """Return the rivals with the start refined, and without those of its family that are not surely better."""
+    refined = start._replace(refined=True)
+    tried.add("Letting the answers edit the map", [refined])
 
-    Maps are then taken from the plainest to the least repeatable, and each must beat the one that stands.
-    """
-    first = standing = labels if labels in usable else Recipe(ONE_SKILL)
-    for recipe in sorted(usable, key=lambda each: (each.kind != LABELS, each.kind == EACH_ITEM, each.refined)):
-        if clearly_better(tried.gain(recipe, over=standing), needed if standing == first else 2.0):
-            standing = recipe
-    # Made from all the students, a recipe that ended in one skill might end in several, which nobody has tested.
-    return Recipe(ONE_SKILL) if tried.results[standing].skills == 1 else standing
+    def stays(rival: Candidate) -> bool:
+        noise = tried[rival].gain_over(tried[refined]).standard_error
+        return rival.family != refined.family or tried.objective(rival) < tried.objective(refined) - noise
+
+    return [*filter(stays, rivals), refined]
+
+
+class Scores(dict[Candidate, Score]):
+    """Those of the candidates tried so far."""
+
+    def __init__(self, job: Job, everyone: Evidence, searching: bool) -> None:
+        """What the candidates share is made here, and not by each task that needs it."""
+        super().__init__()
+
+        def prepared(fold: Fold) -> Fold:
+            _ = fold.train.one_skill
+            if searching or not job.spec.classic:
+                fold.train.graph(ANSWERS)
+            if searching:
+                _ = fold.train.covariance_groups, [fold.train.graph(source) for source in fold.train.sources]
+            return fold
+
+        # A refit has its earlier map to fall back on, and is to be quick.
+        most = 1 if job.earlier is not None and job.earlier.stands else QUARTERS
+        self.job, self.holdout, self._everyone = job, Holdout(everyone, job.seed, most), everyone
+        self.holdout.folds = list(job.run("Linking items", prepared, self.holdout.folds))
+
+    def add(self, stage: str, wanted: Iterable[Candidate], like: Candidate | None = None) -> None:
+        """Score those that are new. Each starts from the fits of its plainer form, or of a candidate `like` it."""
+        job, folds = self.job, self.holdout.folds
+
+        def on_fold(task: tuple[Candidate, int, Parameters | None]) -> Parameters:
+            candidate, number, start = task
+            rng = np.random.default_rng([job.seed, number])
+            return candidates.build(candidate, job, folds[number].train, rng, start)
+
+        new = [each for each in dict.fromkeys(wanted) if each not in self]
+        starts = {each: self.get(each.plainer, like and self[like]) for each in new}
+        tasks = [
+            (each, fold, start and start.fits[fold]) for each, start in starts.items() for fold in range(len(folds))
+        ]
+        fits = job.run(stage, on_fold, tasks)
+        for candidate in new:
+            self[candidate] = self.holdout.score(str(candidate), [next(fits) for _ in folds])
+
+    def best(self, among: list[Candidate]) -> Candidate:
+        family = min(among, key=lambda each: self[each].loss).family
+        return min((each for each in among if each.family == family), key=self.objective)
+
+    def objective(self, candidate: Candidate) -> float:
+        return self[candidate].loss + PRICE * float(np.log2(self[candidate].skills))
+
+    def groups_items(self, candidate: Candidate) -> bool:
+        """Return whether it has several skills, of two items or more on average."""
+        return 1 < self[candidate].skills <= self.job.answers.items / 2
+
+    def best_grouping(self, among: list[Candidate]) -> Candidate:
+        return self.best([each for each in among if self.groups_items(each)] or among)
+
+    def variance(self, groups: list[Ints]) -> Difference | None:
+        """Return how much the held-out students differ on each fold's groups, beyond their general ability."""
+        held_out = (self._everyone.residuals.of_students(fold.held_out) for fold in self.holdout.folds)
+        return group_variance(zip(held_out, groups, strict=True)) if all(np.ptp(each) for each in groups) else None
+
+    def neighbour_residuals(self) -> list[Floats]:
+        """Return a column for each of the two ways to weigh links."""
+        folds = self.holdout.folds
+        return [
+            np.concatenate([fold.test.echoes(graphs.neighbour_links(fold.train.graph(ANSWERS), way)) for fold in folds])
+            for way in ((1, 0), (0, 1))
+        ]

@@ -1,37 +1,27 @@
 """A fit by DINA, whose map is given. Students are held out only to say how well it predicts."""
 
 import numpy as np
-from scipy import sparse
 
-from cogtrace.discovery.evidence import LABELS
-from cogtrace.discovery.graphs import Features
-from cogtrace.discovery.holdout import FEWEST_STUDENTS, Holdout, Trial
-from cogtrace.discovery.recipes import ONE_SKILL
+from cogtrace.discovery.candidates import ONE_SKILL, label_map
+from cogtrace.discovery.evidence import LABELS, Evidence
+from cogtrace.discovery.holdout import FEWEST_STUDENTS, Holdout, Score
 from cogtrace.discovery.result import Comparison, Discovery, Job
 from cogtrace.model import dina
-from cogtrace.model.skillmap import SkillMap, from_entries, one_hot
+from cogtrace.model.skillmap import SkillMap, one_hot
 
 
-def _as_map(labels: Features) -> SkillMap:
-    rows = sparse.coo_array(labels)
-    return from_entries(rows.row, rows.col, np.ones(rows.nnz), rows.shape[1])._replace(conjunctive=True)
-
-
-def search(job: Job) -> Discovery:
-    comparison = None
+def search(job: Job, evidence: Evidence) -> Discovery:
+    comparison, one = None, np.zeros(job.answers.items, int)
+    q = label_map(evidence, one, needs_all=True)._replace(conjunctive=True)
     if job.answers.students >= FEWEST_STUDENTS:
-        holdout = Holdout(job.spec, job.answers, job.hints, job.seed)
+        holdout = Holdout(evidence, job.seed)
 
-        def trial(name: str, maps: list[SkillMap]) -> Trial:
-            tasks = zip(holdout.folds, maps, strict=True)
-            parts = job.run(f"Testing {name}", lambda task: task[0].predict(dina.fit(task[1], task[0].train)[0]), tasks)
-            column = np.concatenate(list(parts))
-            return Trial(name, maps[0].skills, column, holdout.student_losses(column))
+        def score(name: str, q: SkillMap) -> Score:
+            fits = job.run(f"Testing {name}", lambda fold: dina.fit(q, fold.train.answers)[0], holdout.folds)
+            return holdout.score(name, list(fits))
 
-        one = trial(ONE_SKILL, [one_hot(np.zeros(fold.train.items, int)) for fold in holdout.folds])
-        own = trial("DINA", [_as_map(fold.hints.labels) for fold in holdout.folds])
-        comparison = Comparison(holdout, [one, own], one, own, [own], errors_needed=2.0)
+        one_skill, own = score(ONE_SKILL, one_hot(one)), score("DINA", q)
+        comparison = Comparison(holdout, [one_skill, own], one_skill, own, [own], critical_value=2.0)
     job.progress("Fitting on all students", 0, 1)
-    q = _as_map(job.hints.labels)
     fit = dina.with_statistics(*dina.fit(q, job.answers), job.answers, job.workers)
-    return Discovery(fit, np.ones(len(q.skill)), q.main_skills()[None], {LABELS: 1.0}, comparison, by_label=True)
+    return Discovery(fit, np.ones(len(q.skill)), q.main_skills()[None], [LABELS], comparison, by_label=True)

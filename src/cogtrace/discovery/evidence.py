@@ -1,102 +1,167 @@
 """All that one set of students, and the user, can tell about which items belong together."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cogtrace.discovery import graphs
+from cogtrace.discovery import covariance, graphs
+from cogtrace.discovery.clustering import communities
 from cogtrace.discovery.graphs import Graph
 from cogtrace.discovery.hints import Hints
-from cogtrace.model import em
+from cogtrace.model import em, joint
+from cogtrace.model.anchors import Anchor
 from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import Floats, Ints, sums_by
+from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
 from cogtrace.model.bundles import best_start
 from cogtrace.model.filtering import trace
-from cogtrace.model.history import Links
-from cogtrace.model.parameters import Parameters, Spec, remapped
+from cogtrace.model.parameters import START, Parameters, Spec
+from cogtrace.model.remapping import remapped
 from cogtrace.model.skillmap import SkillMap, one_hot
 from cogtrace.model.workers import Workers
 
 ORDER, ANSWERS, CARRY_OVER, LABELS, TEXT = "practice order", "answers", "carry-over", "labels", "text"
-# Enough to tell maps apart, and enough to follow a few moves.
-ROUGH, NUDGE = em.Effort(2e-4, 30), em.Effort(2e-4, 2)
+FIRST = em.Effort(2e-4, 30)  # from the usual start: enough to tell maps apart
+# From the fit of a similar map. With rare items, discrimination gains from every fresh run of EM by fitting noise, and
+# that gain would be credited to whatever edit was being tried. So it is held.
+ROUGH = em.Effort(2e-4, 30, discriminating=0)
+FOR_BLEND = em.Effort(1e-4, 30, discriminating=3)
 
-Weights: TypeAlias = Iterable[tuple[str, float]]  # by source
+
+class Memory(NamedTuple):
+    """What an earlier model keeps of the answers that the present log does not hold."""
+
+    parameters: Parameters  # fitted to them
+    answers: Floats  # (items,): how many they are
+    share: Floats  # (items,): of all the item's earlier answers
 
 
+@dataclass
 class Evidence:
-    """Each graph, and the fit of one skill, is made when first asked for."""
+    """Graphs, residuals and the fit of one skill are made when first asked for. `memory` is a prior on every fit."""
 
-    def __init__(self, spec: Spec, answers: Answers, hints: Hints, workers: Workers) -> None:
-        self.spec, self.answers, self.hints, self.workers = spec, answers, hints, workers
-        self._one_skill: Parameters | None = None
-        self._graphs: dict[str, Graph] = {}
+    spec: Spec
+    answers: Answers
+    hints: Hints
+    workers: Workers
+    memory: Memory | None = None
+    _one_skill: Parameters | None = None
+    _residuals: covariance.Residuals | None = None
+    _covariance_groups: tuple[Ints, Ints] | None = None
+    _shows_order: bool | None = None
+    _graphs: dict[str, Graph] = field(default_factory=dict)
+
+    def of_students(self, students: Ints) -> Self:
+        """Return the evidence of some of the students, with the graphs of labels and text, and the fits made so far."""
+        students = np.sort(students)
+        return replace(
+            self,
+            answers=self.answers.of_students(students),
+            _residuals=None if self._residuals is None else self._residuals.of_students(students),
+            _covariance_groups=None,
+            _graphs={source: graph for source, graph in self._graphs.items() if source in (LABELS, TEXT)},
+        )
 
     @property
     def sources(self) -> list[str]:
-        """Answers given at one sitting have no order, so none can be borrowed from a table's columns."""
-        ordered = self.answers.occasion is None
-        has = {ORDER: ordered, ANSWERS: True, CARRY_OVER: ordered}
-        has |= {LABELS: self.hints.labels is not None, TEXT: self.hints.words is not None}
-        return [source for source in has if has[source]]
-
-    def of_students(self, students: Ints) -> "Evidence":
-        """A resample. It keeps all the items, the graphs of labels and text, and the fit of one skill."""
-        part = Evidence(self.spec, self.answers.of_students(np.sort(students)), self.hints, self.workers)
-        part._one_skill = self.one_skill
-        part._graphs = {source: self._graphs[source] for source in (LABELS, TEXT) if source in self._graphs}
-        return part
-
-    def share_with(self, other: "Evidence") -> None:
-        """Of the same answers, so that neither makes a graph that the other has."""
-        self._graphs, self._one_skill = other._graphs, other._one_skill
-
-    def borrow(self, other: "Evidence", source: str) -> None:
-        """Take that graph, and the fit of one skill, from most of the same students."""
-        self._graphs[source], self._one_skill = other.graph(source), other.one_skill
+        """Those that have a graph. The answers of one test attempt have no order."""
+        ordered = [ORDER, CARRY_OVER] if self.answers.occasion is None else []
+        given = [source for source, rows in ((LABELS, self.hints.labels), (TEXT, self.hints.words)) if rows is not None]
+        return [ANSWERS, *ordered, *given]
 
     def graph(self, source: str) -> Graph:
         if source not in self._graphs:
             self._graphs[source] = {
                 ORDER: lambda: graphs.practice_order(self.answers),
-                ANSWERS: lambda: self.surprise(self.one_skill),
+                ANSWERS: lambda: self.residual_graph(self.one_skill),
                 CARRY_OVER: lambda: graphs.carry_over(self.answers, self.residual(self.one_skill), self.workers),
-                LABELS: lambda: graphs.same_label(self.hints.labels),
-                TEXT: lambda: graphs.similar_wording(self.hints.words),
+                LABELS: lambda: graphs.same_group(self.hints.labels),
+                TEXT: lambda: graphs.similar_text(self.hints.words),
             }[source]()
         return self._graphs[source]
 
-    def pooled(self, weights: Weights) -> Graph:
-        """A graph in which each source has that much say about every item."""
-        graph: Graph = sum(weight * graphs.row_shares(self.graph(source)) for source, weight in weights)
-        return graph + graph.T
+    def pooled(self, sources: Iterable[str]) -> Graph:
+        return graphs.pooled([self.graph(source) for source in sources])
 
-    def links(self, weights: Sequence[float]) -> Links:
-        return graphs.echo_links(self.graph(ANSWERS), weights)
+    @property
+    def residuals(self) -> covariance.Residuals:
+        """Of one trait."""
+        if self._residuals is None:
+            self._residuals = covariance.residuals_of(self.answers, self.spec.gaussian)
+        return self._residuals
+
+    @property
+    def covariance_groups(self) -> tuple[Ints, Ints]:
+        if self._covariance_groups is None:
+            self._covariance_groups = covariance.clusters(self.residuals, np.random.default_rng(0))
+        return self._covariance_groups
+
+    @property
+    def shows_order(self) -> bool:
+        """Whether students work through the items part by part, and not in a shuffle."""
+        if self._shows_order is None:
+            self._shows_order = ORDER in self.sources and graphs.follows_order(
+                self.answers, communities(self.pooled([ORDER]), 1.0, np.random.default_rng(0))
+            )
+        return self._shows_order
+
+    def start_one_skill_from(self, like: Parameters) -> None:
+        self._one_skill = self.fit_map(like.q, like)
 
     @property
     def one_skill(self) -> Parameters:
         if self._one_skill is None:
-            self._one_skill = self.fit(one_hot(np.zeros(self.answers.items, int)))
+            self._one_skill = self.fit_map(one_hot(np.zeros(self.answers.items, int)))
         return self._one_skill
 
-    def fit(self, q: SkillMap) -> Parameters:
-        return self.refit(best_start(self.spec, q, self.answers, ROUGH, restarts=1, seed=0), ROUGH)
+    def fit_map(self, q: SkillMap, like: Parameters | None = None) -> Parameters:
+        """Return the parameters of a map, fitted from those of a map `like` it, or else from the usual start.
 
-    def refit(self, start: Parameters, effort: em.Effort) -> Parameters:
-        return em.fit(self.spec, start, self.answers, effort, self.workers).parameters
+        One skill is like no other map: EM from its fit stops at a worse optimum, by up to 0.008 nats an answer.
+        """
+        if like is None:
+            return self.fit(best_start(self.spec, q, self.answers, FIRST, restarts=1, seed=0), FIRST).parameters
+        return self.fit(remapped(like, q), FOR_BLEND).parameters
 
-    def regroup(self, old: Parameters, skill: Ints, effort: em.Effort, skills: int | None = None) -> Parameters:
-        return self.refit(remapped(old, one_hot(skill, skills)), effort)
+    def fit(
+        self, start: Parameters, effort: em.Effort, free_rows: Flags | None = None, expect: em.EStep | None = None
+    ) -> em.Fit:
+        """Return the end of EM. `expect` is the E-step of a log of which these answers are a sample."""
+        start = start._replace(exact=joint.is_used(self.spec, start.q, self.answers))
+        expect = expect or em.Expectation(start, self.answers, self.workers)
+        if self.memory is None:
+            return em.climb(self.spec, start, expect, effort, free_rows)
+        earlier, answers, share = self.memory
+        centre = remapped(earlier, start.q, answers)
+        anchor = Anchor(self.spec, centre, answers, share, self.answers)
+        fit = em.climb(self.spec, start, anchor.beside(expect), effort, free_rows)
+        own = fit.statistics.log_likelihood - anchor.log_likelihood(fit.parameters)
+        return fit._replace(statistics=fit.statistics._replace(log_likelihood=own))
+
+    def with_earlier_starts(self, fitted: Parameters) -> Parameters:
+        """Return the parameters with the earlier `prior` of each skill whose answers are mostly earlier ones.
+
+        A week's export shows its students as they were that Monday, and not as they began.
+        """
+        if self.memory is None:
+            return fitted
+        q, earlier = fitted.q, remapped(self.memory.parameters, fitted.q, self.memory.answers)
+        lead = (self.memory.answers - self.answers.item_counts)[q.entry_items()]
+        rates, typical = fitted.rates.copy(), fitted.typical_rates.copy()
+        rates[:, START] = np.where(sums_by(q.skill, lead, q.skills) >= 0, earlier.rates[:, START], rates[:, START])
+        if lead.sum() >= 0:
+            typical[START] = earlier.typical_rates[START]
+        return fitted._replace(rates=rates, typical_rates=typical)
 
     def residual(self, parameters: Parameters) -> Floats:
+        """Return (answers,): each outcome less its prediction."""
         return self.answers.outcome - trace(parameters, self.answers, self.workers).prediction
 
-    def surprise(self, parameters: Parameters, within: Ints | None = None) -> Graph:
-        return graphs.shared_surprise(self.answers, self.residual(parameters), self.workers, within)
+    def residual_graph(self, parameters: Parameters, within: Ints | None = None) -> Graph:
+        return graphs.correlated_residuals(self.answers, self.residual(parameters), self.workers, within)
 
     def item_likelihoods(self, parameters: Parameters) -> Floats:
-        """The log likelihood, shared out among the items by how well each one's answers were foreseen."""
+        """Return (items,): the log likelihood, shared out by how well each item's answers were predicted."""
         likelihood = trace(parameters, self.answers, self.workers).likelihood
         return sums_by(self.answers.item, np.log(likelihood), self.answers.items)

@@ -1,6 +1,7 @@
 """Sparse item graphs, one for each kind of evidence that two items share a skill."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,19 +17,20 @@ Graph: TypeAlias = Any  # scipy's csr_array, items by items, symmetric, with an 
 Features: TypeAlias = Any  # csr_array, items by labels or words
 
 ORDER_REACH = 3  # steps
-SURPRISE_REACH = 100
-SURPRISE_NEIGHBOURS = 12
+RESIDUAL_REACH = 100
+RESIDUAL_NEIGHBOURS = 12
 _UNSEEN_SQUARES = 0.1  # as if a few pairs that showed nothing had come first, so one lucky pair proves little
 _LUCK = 2.0  # an edge's two squared z-scores; one pair of answers cannot pass it, so no student is learned by heart
-_SURE = 20.0  # the edge that counts the same in both kinds of echo
-_FAINT = 100.0  # added to an item's summed edges, so that a few weak ones have a weak echo
-LABEL_NEIGHBOURS = 5
+_SURE = 20.0  # the edge that counts the same in both ways to weigh links
+_FAINT = 100.0  # added to an item's summed edges, so that a few weak ones have little weight
+_FOLLOWING = 0.2  # kappa; a shuffled course is at 0, and one taught in units at about 0.9
+GROUP_NEIGHBOURS = 5
 TEXT_NEIGHBOURS = 10
 _SIMILARITIES_AT_ONCE = 1 << 22
 
 
 def practice_order(answers: Answers) -> Graph:
-    """Items that a student meets within a few steps of each other, weighted by 1 / distance."""
+    """Return items joined where a student meets them within a few steps of each other, weighted by 1 / distance."""
     graph = sparse.csr_array((answers.items, answers.items))
     if answers.occasion is not None:
         return graph
@@ -40,21 +42,54 @@ def practice_order(answers: Answers) -> Graph:
     return graph + graph.T
 
 
-def shared_surprise(answers: Answers, residual: Floats, workers: Workers, within: Ints | None = None) -> Graph:
-    """Each item joined to the few whose residuals go with its own most surely, weighted by that z-score.
+def follows_order(answers: Answers, group: Ints) -> bool:
+    """Return whether students work through these groups one at a time.
 
-    `within` gives each item a group, outside which it gets no neighbours.
+    That is Cohen's kappa for two answers in a row sharing a group, against a shuffle of the student's own answers.
     """
-    reach = SURPRISE_REACH if answers.occasion is None else len(answers)
-    return _linked(answers, residual, reach, False, workers, within)
+    student, own = owners(answers.offsets), group[answers.item] + 1
+    steps = (student[1:] == student[:-1]) & (answers.item[1:] != answers.item[:-1])
+    sizes = sparse.csr_array((np.ones(len(own)), (student, own)))
+    length = np.diff(answers.offsets)
+    chance = ((sizes.power(2).sum(axis=1) - length) / (length * (length - 1)).clip(min=1))[student[1:]][steps].sum()
+    return bool((own[1:] == own[:-1])[steps].sum() - chance > _FOLLOWING * (steps.sum() - chance))
 
 
-def echo_links(surprise: Graph, weights: Sequence[float]) -> Links:
-    """The surer edges of that graph: two steps of one problem, say, are no skill, yet foretell each other.
+def is_one_sequence(answers: Answers) -> bool:
+    """Return whether most items are mostly followed by the same item."""
+    student = owners(answers.offsets)
+    steps = (student[1:] == student[:-1]) & (answers.item[1:] != answers.item[:-1])
+    following = sparse.csr_array((np.ones(steps.sum()), (answers.item[:-1][steps], answers.item[1:][steps])))
+    return bool(2 * following.max(axis=1).sum() > steps.sum())
 
-    `weights` are those of two kinds of echo: in one many faint edges add up, and in the other the surest rule.
+
+def first_answers(answers: Answers, values: Floats | None = None) -> Answers:
+    """Return each student's first answer to each item; with `values`, their sum over its repeats is the outcome."""
+    student = owners(answers.offsets)
+    _, first, pair = np.unique(student.astype(np.int64) * answers.items + answers.item, True, True)
+    order = np.argsort(first)
+    outcome = answers.outcome[first] if values is None else sums_by(pair, values)
+    first, lengths = first[order], np.bincount(student[first], minlength=answers.students)
+    return Answers(offsets_of(lengths), answers.item[first], outcome[order], answers.items)
+
+
+def correlated_residuals(answers: Answers, residual: Floats, workers: Workers, within: Ints | None = None) -> Graph:
+    """Return each item joined to the few whose residuals go with its own most surely, by the squared z-score.
+
+    A student's repeats of an item are summed, and count once. `within` gives each item a group, outside which it gets
+    no neighbours.
     """
-    sure = surprise.copy()
+    summed = first_answers(answers, residual)
+    reach = RESIDUAL_REACH if answers.occasion is None else len(answers)
+    return _linked(summed, summed.outcome, reach, False, workers, within)
+
+
+def neighbour_links(correlated: Graph, weights: Sequence[float]) -> Links:
+    """Return the surer edges of that graph: two steps of one problem, say, are no skill, yet predict each other.
+
+    `weights` are those of two ways to weigh them: in one many faint edges add up, and in the other the surest rule.
+    """
+    sure = correlated.copy()
     sure.data = (sure.data - _LUCK).clip(min=0)
     sure.eliminate_zeros()
     sure.sum_duplicates()
@@ -66,21 +101,19 @@ def echo_links(surprise: Graph, weights: Sequence[float]) -> Links:
 
 
 def carry_over(answers: Answers, residual: Floats, workers: Workers) -> Graph:
-    """Items joined where a first try at either goes surely better once the other has been met.
+    """Return items joined where a first try at either goes surely better once the other has been met.
 
     What an item gains from practice at large, by the number of items met before it, is taken out.
     """
-    student = owners(answers.offsets)
-    first = np.sort(np.unique(student.astype(np.int64) * answers.items + answers.item, return_index=True)[1])
-    tries = Answers(offsets_of(np.bincount(student[first])), answers.item[first], residual[first], answers.items)
+    tries = first_answers(replace(answers, outcome=residual))
 
     def item_mean(values: Floats) -> Floats:
         return (sums_by(tries.item, values, tries.items) / tries.item_counts.clip(min=1))[tries.item]
 
-    met = (np.arange(len(tries)) - tries.offsets[student[first]]).clip(max=SURPRISE_REACH).astype(float)
+    met = (np.arange(len(tries)) - tries.offsets[owners(tries.offsets)]).clip(max=RESIDUAL_REACH).astype(float)
     met, residual = met - item_mean(met), tries.outcome - item_mean(tries.outcome)
     residual -= met * item_mean(met * residual) / (item_mean(met**2) + 1e-9)
-    return _linked(tries, residual, SURPRISE_REACH, True, workers).sqrt()
+    return _linked(tries, residual, RESIDUAL_REACH, True, workers).sqrt()
 
 
 def _linked(
@@ -89,7 +122,7 @@ def _linked(
     """Each item's surest partners, by the squared z-score of two answers' residuals multiplied, or the `later`'s."""
     group = np.zeros(answers.items, np.int32) if within is None else within.astype(np.int32)
     by_item = np.argsort(answers.item, kind="stable"), offsets_of(answers.item_counts)
-    neighbour = np.zeros((answers.items, SURPRISE_NEIGHBOURS), np.int32)
+    neighbour = np.zeros((answers.items, RESIDUAL_NEIGHBOURS), np.int32)
     strength, student = np.zeros(neighbour.shape), owners(answers.offsets)
 
     def of_items(items: Ints) -> None:
@@ -103,11 +136,11 @@ def _linked(
     return graph + graph.T
 
 
-def same_label(labels: Features) -> Graph:
-    """Each item joined to a random few that share a label; whole cliques would not be sparse."""
+def same_group(labels: Features) -> Graph:
+    """Return each item joined to a random few that share a label; whole cliques would not be sparse."""
     (item, label), rng = labels.nonzero(), np.random.default_rng(0)
     graph = sparse.csr_array((labels.shape[0],) * 2)
-    for _ in range(LABEL_NEIGHBOURS):
+    for _ in range(GROUP_NEIGHBOURS):
         order = np.lexsort((rng.random(len(item)), label))
         linked = label[order[1:]] == label[order[:-1]]
         ends = item[order[1:]][linked], item[order[:-1]][linked]
@@ -115,8 +148,8 @@ def same_label(labels: Features) -> Graph:
     return graph + graph.T
 
 
-def similar_wording(words: Features) -> Graph:
-    """Each item joined to the few whose rows of unit length are most like its own."""
+def similar_text(words: Features) -> Graph:
+    """Return each item joined to the few whose rows of unit length are most like its own."""
     items, parts = words.shape[0], []
     block = max(1, _SIMILARITIES_AT_ONCE // items)
     for first in range(0, items, block):
@@ -128,6 +161,12 @@ def similar_wording(words: Features) -> Graph:
         parts.append(sparse.csr_array((similar[ends] ** 2, ends), shape=similar.shape))
     graph = sparse.vstack(parts, format="csr")
     return graph + graph.T
+
+
+def pooled(graphs: Sequence[Graph]) -> Graph:
+    """Return one graph in which each of these has an equal say about every item."""
+    graph: Graph = sum(row_shares(each) for each in graphs)
+    return sparse.csr_array(graph + graph.T)
 
 
 def row_shares(matrix: Graph) -> Graph:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cogtrace.discovery.graphs import Features, row_shares, strongest
-from cogtrace.model.arrays import Floats, Ints
+from cogtrace.model.arrays import Flags, Floats, Ints
 from cogtrace.model.skillmap import SkillMap
 
 
@@ -24,6 +24,16 @@ class Hints(NamedTuple):
 
     labels: Features | None = None  # weights that sum to 1, or an empty row
     words: Features | None = None  # rows of unit length
+
+    @property
+    def labelled(self) -> Flags:
+        assert self.labels is not None
+        return np.asarray(np.diff(self.labels.indptr) > 0)
+
+    @property
+    def main_labels(self) -> Ints:
+        """Each item's heaviest label, or -1."""
+        return strongest(self.labels, 1)[:, 0]
 
     def of_items(self, items: Ints) -> "Hints":
         return Hints._make(None if features is None else features[items] for features in self)

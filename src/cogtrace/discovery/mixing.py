@@ -1,70 +1,44 @@
-"""Items that mix two skills, kept only where held-out students support them."""
-
-from dataclasses import replace
+"""Second skills for the items of a found map: the engine's edit `add`, tried only where it might pay."""
 
 import numpy as np
 
+from cogtrace.discovery.engine.draft import applied, draft_of
+from cogtrace.discovery.engine.items import item_gains, options_of
+from cogtrace.discovery.engine.prior import SKILL_ODDS, Neighbours, Prior
+from cogtrace.discovery.engine.skills import price
 from cogtrace.discovery.evidence import ANSWERS, ROUGH, Evidence
-from cogtrace.discovery.hints import Hints
-from cogtrace.discovery.holdout import FEWEST_STUDENTS, quarters
-from cogtrace.discovery.moves import Guide, offers
-from cogtrace.model import em
-from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
-from cogtrace.model.filtering import trace
-from cogtrace.model.gains import move_gains
-from cogtrace.model.parameters import Parameters, Spec
-from cogtrace.model.skillmap import from_entries
-from cogtrace.model.workers import SERIAL
-
-FEWEST_ANSWERS = 200
-LEAST_WEIGHT = 0.2
-LEAST_ERRORS = 3.0  # standard errors by which an item's held-out answers must be better foreseen
+from cogtrace.model.arrays import Flags, sums_by
+from cogtrace.model.edits import Edits
+from cogtrace.model.parameters import Parameters
+from cogtrace.model.remapping import remapped
+from cogtrace.model.skillmap import one_hot
 
 
-def with_mixed_items(evidence: Evidence, plain: Parameters, seed: int) -> tuple[Parameters, Flags | None]:
-    """The map with second skills where they are supported, and which items have one."""
-    answers = evidence.answers
-    if plain.q.skills == 1 or answers.students < FEWEST_STUDENTS:
+def with_second_skills(
+    evidence: Evidence, plain: Parameters, rng: np.random.Generator
+) -> tuple[Parameters, Flags | None]:
+    """Return the map with a second skill for each item that gains by it as much as a split must; and those items."""
+    q, counts, every = plain.q, evidence.answers.item_counts, np.ones(plain.q.items, bool)
+    if q.skills == 1:
         return plain, None
-    second, tried = _second_skills(evidence, plain, np.random.default_rng(seed))
-    if not tried.any():
+    prior = Prior(~every, np.zeros(q.items), Neighbours(evidence.graph(ANSWERS), 0.0))
+    options = options_of(evidence, prior, draft_of(plain), every, rng)
+    stays = options.edits.added < 0
+    runner_up = options.best(np.where(stays, -np.inf, options.odds))
+    second, loss = options.edits.added[runner_up], (options.odds[stays] - options.odds[runner_up]) / counts.clip(min=1)
+    # An item that is half another skill loses far less than its fellows do by moving there.
+    usual = sums_by(q.skill, loss) / np.bincount(q.skill)
+    tried = np.flatnonzero((second >= 0) & (loss < usual[q.skill] / 2))
+    cost = SKILL_ODDS + price(evidence, one_hot(np.arange(q.items)).matrix())
+    tried = tried[(usual[q.skill] * counts)[tried] > cost[tried]]  # it cannot gain more than a whole skill is worth
+    if not len(tried):
         return plain, None
 
-    def on_quarter(students: tuple[Ints, Ints]) -> Floats:
-        """The second skills are chosen afresh, and all is fitted afresh, without the students who then test them."""
-        train = answers.of_students(students[0]).with_own_norms()
-        test = replace(answers.of_students(students[1]), norms=train.norms)
-        own = Evidence(evidence.spec, train, Hints(), SERIAL)
-        pure = own.fit(plain.q)
-        chosen = _second_skills(own, pure, np.random.default_rng(seed))
-        mixed = _mixed(evidence.spec, pure, train, *chosen)
-        gain = np.log(trace(mixed, test).likelihood / trace(pure, test).likelihood)
-        lesser = np.minimum.reduceat(mixed.q.weight, mixed.q.offsets[:-1])
-        return np.array([sums_by(test.item, gain, test.items), sums_by(test.item, gain**2, test.items), lesser])
-
-    parts = list(evidence.workers.send(on_quarter, quarters(answers, seed)))
-    gain, squares, lesser = np.sum(parts, axis=0)
-    kept = tried & (gain > LEAST_ERRORS * np.sqrt(squares)) & (lesser / len(parts) >= LEAST_WEIGHT)
-    return (_mixed(evidence.spec, plain, answers, second, kept), kept) if kept.any() else (plain, None)
-
-
-def _second_skills(evidence: Evidence, plain: Parameters, rng: np.random.Generator) -> tuple[Ints, Flags]:
-    """Each item's next best skill, and whether moving there costs it under half what it costs its fellows."""
-    skill, counts = plain.q.skill, evidence.answers.item_counts
-    eligible = counts >= FEWEST_ANSWERS
-    offered = offers(evidence, plain, Guide(evidence.graph(ANSWERS), 0.0), eligible, rng)
-    eligible &= offered[:, 1] >= 0
-    if not eligible.any():
-        return skill, eligible
-    gains = move_gains(plain, evidence.answers, offered, evidence.workers)[:, 1:]
-    loss = np.where(eligible, -gains.max(axis=1) / counts.clip(min=1), 0)
-    usual = sums_by(skill, loss) / np.bincount(skill, eligible).clip(min=1)
-    return offered[np.arange(len(skill)), 1 + gains.argmax(axis=1)], eligible & (loss < usual[skill] / 2)
-
-
-def _mixed(spec: Spec, plain: Parameters, answers: Answers, second: Ints, mixing: Flags) -> Parameters:
-    q, extra = plain.q, np.flatnonzero(mixing)
-    item, skill = np.append(np.arange(q.items), extra), np.append(q.skill, second[extra])
-    q = from_entries(item, skill, np.append(q.weight, np.full(len(extra), 0.5)), q.skills)
-    return em.fit(spec, plain._replace(q=q), answers, ROUGH, free_rows=mixing).parameters
+    nothing = np.full(len(tried), -1)
+    edits = Edits(tried.repeat(2), nothing.repeat(2), np.ravel([nothing, second[tried]], "F"))
+    mixed = np.zeros(q.items, bool)
+    mixed[tried] = np.diff(item_gains(evidence, plain, q, edits).reshape(-1, 2))[:, 0] > cost[tried]
+    if not mixed.any():
+        return plain, None
+    added = applied(q, Edits(np.arange(q.items), np.full(q.items, -1), np.where(mixed, second, -1)))
+    return evidence.fit(remapped(plain, added), ROUGH, mixed).parameters, mixed

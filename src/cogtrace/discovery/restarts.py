@@ -10,7 +10,7 @@ from scipy.special import logit
 
 from cogtrace.discovery.evidence import ANSWERS, LABELS
 from cogtrace.discovery.graphs import Features
-from cogtrace.discovery.holdout import FEWEST_STUDENTS, Fold, Holdout, Trial, best, errors_needed, simplest_near_best
+from cogtrace.discovery.holdout import FEWEST_STUDENTS, Fold, Holdout, Score, critical_value
 from cogtrace.discovery.result import Comparison, Discovery, Job
 from cogtrace.model import em
 from cogtrace.model.answers import Answers
@@ -100,16 +100,16 @@ def _training_loss(fit: em.Fit) -> float:
     return -fit.statistics.log_likelihood
 
 
-class _Trials:
+class _Scores:
     """Each fold's best restart, for each number of skills tried."""
 
     def __init__(self, job: Job, restarts: int) -> None:
         self.job, self._restarts = job, restarts
-        self.holdout = Holdout(job.spec, job.answers, job.hints, job.seed)
-        self.winners: dict[int, list[Parameters]] = {}
-        self.trials: dict[int, Trial] = {}
+        self.holdout = Holdout(job.evidence(), job.seed)
+        self.scores: dict[int, Score] = {}
         fit = partial(_fit_one_skill, job.spec, workers=job.workers)
-        self._record("one skill", 1, job.run("Fitting one skill", fit, [fold.train for fold in self.holdout.folds]))
+        fits = job.run("Fitting one skill", fit, [fold.train.answers for fold in self.holdout.folds])
+        self._record("one skill", 1, fits)
 
     def add(self, skills: int) -> None:
         spec, keep_labels, workers = self.job.spec, self.job.keep_labels, self.job.workers
@@ -122,10 +122,10 @@ class _Trials:
                 prediction = from_linear(fold.predict(fit.parameters).astype(float), spec.gaussian)
                 return float(losses(fold.test.outcome, prediction, spec.gaussian).sum())
 
-            learner = Learner(spec, fold.train, fold.hints.labels, keep_labels, workers, one_skill)
+            learner = Learner(spec, fold.train.answers, fold.train.hints.labels, keep_labels, workers, one_skill)
             return learner.best_restart(skills, restarts, (seed, number), held_out_loss).parameters
 
-        tasks = zip(count(), self.holdout.folds, self.winners[1], strict=False)
+        tasks = zip(count(), self.holdout.folds, self.scores[1].fits, strict=False)
         winners = self.job.run(f"Learning Q with {skills} skills", on_fold, tasks)
         self._record(f"EM on Q with {skills} skills", skills, winners)
 
@@ -133,15 +133,24 @@ class _Trials:
         items = self.job.answers.items
         most = min(items, MOST_SKILLS_TRIED, MOST_ENTRIES // items)
         # Two more skills must fail to help before the count stops, as one can be unlucky in its restarts.
-        while len(self.trials) < min(most, best(list(self.trials.values())).skills + 2):
-            self.add(len(self.trials) + 1)
-        return int(simplest_near_best(list(self.trials.values())).skills)
+        while len(self.scores) < min(most, min(self.scores, key=lambda skills: self.scores[skills].loss) + 2):
+            self.add(len(self.scores) + 1)
+        return int(simplest_near_best(list(self.scores.values())).skills)
 
     def _record(self, name: str, skills: int, winners: Iterable[Parameters]) -> None:
-        self.winners[skills] = list(winners)
-        folds = zip(self.holdout.folds, self.winners[skills], strict=True)
-        column = np.concatenate([fold.predict(parameters) for fold, parameters in folds])
-        self.trials[skills] = Trial(name, skills, column, self.holdout.student_losses(column))
+        self.scores[skills] = self.holdout.score(name, list(winners))._replace(skills=skills)
+
+
+def simplest_near_best(scores: list[Score]) -> Score:
+    """Return the score with the fewest skills among those that the best does not surely beat.
+
+    A map with several skills must also keep three quarters of the best's gain over one skill. Otherwise an
+    erratic map would pass on the width of its standard error, where one skill itself had failed.
+    """
+    best = min(scores, key=lambda score: score.loss)
+    gain = min((each.loss - best.loss for each in scores if each.skills == 1), default=np.inf)
+    near = [each for each in scores if not best.beats(each) and (each.skills == 1 or each.loss - best.loss <= gain / 4)]
+    return min(near, key=lambda score: (score.skills, score.loss))
 
 
 def search(job: Job, restarts: int) -> Discovery:
@@ -149,18 +158,16 @@ def search(job: Job, restarts: int) -> Discovery:
     skills = job.skills if labels is None else labels.shape[1]
     comparison, starts = None, []
     if answers.students >= FEWEST_STUDENTS:
-        tried = _Trials(job, restarts)
+        tried = _Scores(job, restarts)
         if skills is None:
             skills = tried.choose_skills()
         elif skills > 1:
             tried.add(skills)
-        trials = tried.trials
-        needed = errors_needed(trials[1], list(trials.values()))
-        comparison = Comparison(
-            tried.holdout, list(trials.values()), trials[1], trials[skills], [trials[skills]], needed
-        )
-        folds = zip(tried.holdout.folds, tried.winners[skills], strict=True)
-        starts = [winner for fold, winner in folds if len(fold.seen) == answers.items]
+        scores, own = list(tried.scores.values()), tried.scores[skills]
+        comparison = Comparison(tried.holdout, scores, scores[0], own, [own], critical_value(scores[0], scores))
+        starts = [
+            fit for fold, fit in zip(tried.holdout.folds, own.fits, strict=True) if fold.train.answers.item_counts.all()
+        ]
 
     job.progress("Fitting on all students", 0, 1)
     learner = Learner(job.spec, answers, labels, job.keep_labels, job.workers)
@@ -170,8 +177,9 @@ def search(job: Job, restarts: int) -> Discovery:
         chosen = learner.best_restart(skills or 1, restarts, [job.seed], _training_loss)
     fit = learner.finish(chosen.parameters)
     confidence, samples = _agreement(job, learner, fit.parameters)
-    named = [LABELS] * (labels is not None) + [ANSWERS] * bool(learner.free_rows.any())
-    sources = {source: 1 / len(named) for source in named}
+    sources = [] if labels is None else [LABELS]
+    if learner.free_rows.any():
+        sources.append(ANSWERS)
     return Discovery(fit, confidence, samples, sources, comparison, by_label=job.keep_labels)
 
 

@@ -1,219 +1,70 @@
-"""An earlier map brought up to date: new items are placed, and the rest changes only on evidence.
+"""The engine as a refit: new items are placed, and the earlier map is believed as far as its confidence goes."""
 
-Skills keep their numbers throughout, so some may end empty. New ones are numbered after them.
-"""
-
-from copy import copy
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import logit
+from sklearn.metrics import adjusted_rand_score
 
-from cogtrace.discovery import restructure
-from cogtrace.discovery.evidence import ANSWERS, NUDGE, ORDER, ROUGH, Evidence
-from cogtrace.discovery.moves import Guide, log_priors, offers
-from cogtrace.discovery.partitions import pairs, renumbered
+from cogtrace.discovery import engine
+from cogtrace.discovery.clustering import RESOLUTIONS, communities, extended
+from cogtrace.discovery.engine.draft import Draft, draft_of
+from cogtrace.discovery.engine.prior import LABEL_ODDS, Prior, neighbours_of
+from cogtrace.discovery.evidence import ANSWERS, FIRST, ORDER, Evidence
+from cogtrace.discovery.graphs import strongest
 from cogtrace.discovery.result import Job
-from cogtrace.discovery.search import RUNS
-from cogtrace.model import em, joint
-from cogtrace.model.anchors import Anchor, carried
-from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
-from cogtrace.model.gains import move_gains
-from cogtrace.model.parameters import START, Parameters, remapped
-from cogtrace.model.skillmap import SkillMap, one_hot
+from cogtrace.model.arrays import Ints
+from cogtrace.model.parameters import with_items
+from cogtrace.model.remapping import of_first_items, remapped, with_rows
+from cogtrace.model.skillmap import SkillMap
 
-LEAST_CHANGE = 10.0  # log odds, for a skill to appear or to join another
 _SUREST = 0.99  # of an earlier place: a few runs that agree show no more
-_MOST_ROUNDS = 4
-_FOLLOWING = 0.2  # of the way from chance to always; units of three skills each pass, and a shuffled course is at 0
 
 
-class Memory(NamedTuple):
-    """What is left of the earlier answers. A row an item."""
+def revised(job: Job, evidence: Evidence, rng: np.random.Generator) -> tuple[Draft, Prior]:
+    """Return the earlier map brought up to date. Its skills keep their numbers, and those of labels come next."""
+    assert job.earlier is not None
+    old, confidence, told, held, memory = job.earlier
+    new, named = np.arange(old.items, job.answers.items), told.shape[1]
+    has_row = np.diff(told.indptr) > 0
+    skill = job.hints.of_items(np.arange(old.items)).place(old, job.hints.of_items(new), len(new)).skill
+    skill = np.where(has_row[new], strongest(told, 1)[new, 0], skill)
+    if (skill < 0).any():
+        found = new_places(evidence, old, rng)
+        if job.skills or job.keep_labels:
+            found = found.clip(max=old.skills - 1)
+        skill = np.where(skill >= 0, skill, np.where(found < old.skills, found, found - old.skills + named))
+    start = with_items(of_first_items(memory.parameters, old.items), skill)
+    q = with_rows(start.q, told, job.combine or "all")
 
-    answers: Floats  # those that the present log does not hold
-    share: Floats  # of all the item's earlier answers
-
-
-class Continued(Evidence):
-    """Evidence whose every fit has one earlier map's parameters as its prior."""
-
-    def __init__(self, job: Job, earlier: Parameters, memory: Memory) -> None:
-        super().__init__(job.spec, job.answers, job.hints, job.workers)
-        self.earlier, self.memory = earlier, memory
-        self.settled = False  # once set, discrimination is held, or its gains would be credited to any change on trial
-
-    def start(self, q: SkillMap) -> Parameters:
-        return carried(self.earlier, q, self.memory.answers)
-
-    def anchor(self, q: SkillMap) -> Anchor:
-        return Anchor(self.spec, self.start(q), *self.memory, self.answers)
-
-    def climb(self, start: Parameters, effort: em.Effort, expect: em.EStep | None = None) -> em.Fit:
-        """`expect` is for a log of which these answers are a sample."""
-        start = start._replace(exact=joint.is_used(self.spec, start.q, self.answers))
-        expect = expect or em.Expectation(start, self.answers, self.workers)
-        return em.climb(self.spec, start, self.anchor(start.q).beside(expect), effort)
-
-    def with_earlier_starts(self, fitted: Parameters) -> Parameters:
-        """Where the earlier answers are most of a skill's, they say what students know at first.
-
-        A week's export shows its students as they were that Monday, and not as they began.
-        """
-        q, centre = fitted.q, self.start(fitted.q)
-        lead = (self.memory.answers - self.answers.item_counts)[q.entry_items()]
-        rates, typical = fitted.rates.copy(), fitted.typical_rates.copy()
-        rates[:, START] = np.where(sums_by(q.skill, lead, q.skills) >= 0, centre.rates[:, START], rates[:, START])
-        typical[START] = centre.typical_rates[START] if lead.sum() >= 0 else typical[START]
-        return fitted._replace(rates=rates, typical_rates=typical)
-
-    def refit(self, start: Parameters, effort: em.Effort) -> Parameters:
-        return self.climb(start, effort._replace(discriminating=0) if self.settled else effort).parameters
-
-    def fit(self, q: SkillMap) -> Parameters:
-        return self.refit(remapped(self.unlearned(self.earlier), q), ROUGH)
-
-    def unlearned(self, start: Parameters) -> Parameters:
-        """Without what its items learned from answers that this log holds too, some of which may now be held out."""
-        share = self.memory.share
-        deviation, discrimination = start.deviation * share[:, None], 1 + (start.discrimination - 1) * share
-        return start._replace(deviation=deviation, discrimination=discrimination)
+    believed = has_row | (np.arange(q.items) < old.items)
+    stay = np.append(logit(confidence.clip(0.5, _SUREST)), np.zeros(len(new))) * memory.share
+    stay[has_row] = LABEL_ODDS
+    unanswered = believed & (evidence.answers.item_counts == 0)
+    stay[held | unanswered | (np.diff(q.offsets) > 1) | (1 < old.skills == old.items)] = np.inf
+    # Only held-out students may divide a map of one skill. The margin lets chance move any item in one refit of 20.
+    counted = bool(job.skills or job.keep_labels or old.skills == 1)
+    prior = Prior(believed, stay, neighbours_of(evidence, q, believed), np.log(20 * q.items), counted=counted)
+    # What items learned from answers that this log holds too is dropped, since some of those may now be held out.
+    share = memory.share
+    start = start._replace(
+        deviation=start.deviation * share[:, None], discrimination=1 + (start.discrimination - 1) * share
+    )
+    draft = draft_of(evidence.fit(remapped(start, q), FIRST).parameters)
+    return engine.refined(evidence, prior, draft, rng), prior
 
 
-class Revised(NamedTuple):
-    parameters: Parameters  # with one skill an item
-    confidence: Floats  # (items,)
-    samples: Ints  # (maps, items)
+def new_places(evidence: Evidence, old: SkillMap, rng: np.random.Generator, also: Sequence[Ints] = ()) -> Ints:
+    """Return a skill for each item past the last of an earlier map, by the grouping that is most like that map.
 
-
-class Reviser:
-    """`home` is each item's earlier skill, or -1, and `confidence` that in it. `held` items stay where they start."""
-
-    def __init__(
-        self,
-        evidence: Continued,
-        start: Parameters,
-        guide: Guide,
-        home: Ints,
-        confidence: Floats,
-        held: Flags,
-        seed: int,
-    ) -> None:
-        self.evidence, self.parameters, self.guide = copy(evidence), start, guide
-        self.evidence.settled = True
-        self.home, self._confidence, self._held = home.copy(), confidence, held
-        self._counts, self._rng = evidence.answers.item_counts, np.random.default_rng(seed)
-        self._behind = self._counts + evidence.memory.answers
-        self._moving = ~held & (self._counts > 0)
-        self._latest: tuple[Ints, Floats] = (
-            start.q.skill[:, None] * np.int64(1),
-            np.zeros((len(home), 1)),
-        )  # the offers and odds of a move
-
-    def revise(self, least_gain: float) -> Revised:
-        """`least_gain` is in nats an answer, for whole skills to change."""
-        self.move(self._moving & (self.home < 0))
-        self.dissolve(least_gain)
-        self.move(self._moving)
-        for _ in range(_MOST_ROUNDS if np.isfinite(least_gain) else 0):
-            if not self.merge(least_gain) | self.split(least_gain):
-                break
-            self.move(self._moving)
-        offered, odds = self._latest
-        draws = (odds + self._rng.gumbel(size=(RUNS, *odds.shape))).argmax(axis=2)
-        sure = (softmax(odds, axis=1) * (offered == self.parameters.q.skill[:, None])).sum(axis=1)
-        confidence = np.where(self._moving, sure, self._confidence)
-        return Revised(self.parameters, confidence, offered[np.arange(len(offered)), draws])
-
-    def _odds(self, moving: Flags) -> tuple[Ints, Floats, Flags]:
-        """The skills on offer, their log odds given the earlier answers too, and which is the item's earlier one."""
-        evidence, q = self.evidence, self.parameters.q
-        home = np.where(self.home >= 0, self.home, q.skill)
-        offered = offers(evidence, self.parameters, self.guide, moving, self._rng, also=home)
-        odds, is_home = np.where(offered >= 0, 0.0, -np.inf), (offered == self.home[:, None]) & (offered >= 0)
-        if (offered[:, 1] >= 0).any():
-            pull = np.nan_to_num(log_priors(q, self.guide, offered), neginf=0) * (self._counts / self._behind)[:, None]
-            odds = move_gains(self.parameters, evidence.answers, offered, evidence.workers) + pull
-        others = np.maximum((offered >= 0).sum(axis=1) - 1, 1)
-        earlier = logit(self._confidence.clip(1e-9, _SUREST)) + np.log(others)
-        return offered, odds + is_home * (earlier * evidence.memory.share)[:, None], is_home
-
-    def _regroup(self, skill: Ints, effort: em.Effort = NUDGE) -> None:
-        if (skill != self.parameters.q.skill).any():
-            skills = max(skill.max() + 1, self.parameters.q.skills)
-            start = carried(self.parameters, one_hot(skill, skills), self._behind)
-            self.parameters = self.evidence.refit(start, effort)
-
-    def move(self, moving: Flags) -> None:
-        """An item leaves its earlier skill only at odds that chance would give one refit in twenty, for any item."""
-        if moving.any():
-            offered, odds, is_home = self._odds(moving)
-            best = (odds + is_home * np.log(20 * len(offered))).argmax(axis=1)
-            self._regroup(offered[np.arange(len(offered)), best])
-            self._latest = offered, odds
-
-    def _cost(self, skill: Ints, least_gain: float) -> Floats:
-        """The log odds that a change to each skill needs. Earlier answers count as having shown no need of it."""
-        return LEAST_CHANGE + least_gain * sums_by(skill, self._behind, self.parameters.q.skills).clip(min=1)
-
-    def dissolve(self, least_gain: float) -> None:
-        """A skill of new items stays only if they are better foreseen there than in the earlier skills."""
-        skill, skills = self.parameters.q.skill, self.parameters.q.skills
-        founded = np.bincount(skill, (self.home >= 0) | self._held, skills) > 0
-        doubtful = ~founded[skill]
-        if doubtful.any() and founded.any():
-            offered, odds, _ = self._odds(doubtful)
-            elsewhere = np.where(founded[offered] & (offered >= 0), odds, -np.inf)
-            placed = doubtful & np.isfinite(elsewhere.max(axis=1))
-            worth = sums_by(skill, np.where(placed, odds[:, 0] - elsewhere.max(axis=1), 0), skills)
-            leaving = placed & (worth < self._cost(skill, least_gain))[skill]
-            self._regroup(np.where(leaving, offered[np.arange(len(skill)), elsewhere.argmax(axis=1)], skill))
-
-    def _open(self) -> Flags:
-        """The skills with no held item, for which this log has most of the answers."""
-        skill, skills = self.parameters.q.skill, self.parameters.q.skills
-        mostly_here = 2 * sums_by(skill, self._counts * 1.0, skills) > sums_by(skill, self._behind, skills)
-        return np.logical_and(mostly_here, np.bincount(skill, self._held, skills) == 0)
-
-    def split(self, least_gain: float) -> bool:
-        skill, skills, allowed = self.parameters.q.skill, self.parameters.q.skills, self._open()
-        if not allowed.any():
-            return False
-        fine, worth = restructure.cuts(self.evidence, self.parameters, self.guide, self._rng)
-        cut = allowed & (np.pad(worth, (0, skills - len(worth))) > self._cost(skill, least_gain))
-        # The skill goes on in the part that has more of its earlier items.
-        sizes = np.bincount(fine.q.skill, 1 + len(skill) * (self.home >= 0), 2 * skills)
-        leaving = cut[skill] & ((fine.q.skill >= skills) == (sizes[skill + skills] < sizes[skill]))
-        return self._restructure(np.where(leaving, skills + np.cumsum(cut)[skill] - 1, skill), cut[skill])
-
-    def merge(self, least_gain: float) -> bool:
-        """Skills are joined only if one chain foresees their answers better than two, not merely as well."""
-        evidence, skill, allowed = self.evidence, self.parameters.q.skill, self._open()
-        if allowed.sum() < 2:
-            return False
-        group = renumbered(skill)
-        pair = pairs(evidence.graph(ANSWERS), group, set(), everyone=False)[group]
-        # The skill goes on under the number of the one that has more earlier items.
-        order = np.argsort(np.bincount(skill, 1 + len(skill) * (self.home >= 0))[skill], kind="stable")
-        head = np.zeros(len(skill), int)
-        head[pair[order]] = skill[order]
-        joined = np.where(np.bincount(pair, ~allowed[skill])[pair] == 0, head[pair], skill)
-        coarse = evidence.refit(carried(self.parameters, one_hot(joined, len(allowed)), self._behind), NUDGE)
-        gain = evidence.item_likelihoods(coarse) - evidence.item_likelihoods(self.parameters)
-        pays = (sums_by(joined, gain, len(allowed)) > self._cost(joined, least_gain))[joined] & (joined != skill)
-        return self._restructure(np.where(pays, joined, skill), pays)
-
-    def _restructure(self, skill: Ints, touched: Flags) -> bool:
-        """The items of skills that changed have no earlier place to return to."""
-        self.home[touched & (self.home >= 0)] = -1
-        self._regroup(skill, ROUGH)
-        return bool(touched.any())
-
-
-def follows_order(evidence: Evidence, skill: Ints) -> bool:
-    """Whether items practised together share their skill far more than by chance. `skill` is of the first items."""
-    members = one_hot(skill).matrix()
-    ties = members.T @ evidence.graph(ORDER)[: len(skill), : len(skill)] @ members
-    whole = max(ties.sum(), 1e-300)
-    chance = np.square(ties.sum(axis=0) / whole).sum()
-    return bool(ties.trace() / whole - chance >= _FOLLOWING * (1 - chance))
+    That is one of the clusters of practice order, or else of the answers, or one of `also`.
+    """
+    new = evidence.answers.items - old.items
+    if old.skills == 1 or not new:
+        return np.zeros(new, int)
+    if old.skills == old.items:
+        return old.skills + np.arange(new)
+    graph, skill = evidence.pooled([ORDER if evidence.shows_order else ANSWERS]), old.main_skills()
+    answered = np.flatnonzero(evidence.answers.item_counts[: old.items])
+    groupings = [*also, *(communities(graph, resolution, rng) for resolution in RESOLUTIONS)]
+    return extended(skill, max(groupings, key=lambda group: adjusted_rand_score(skill[answered], group[answered])))

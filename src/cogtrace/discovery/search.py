@@ -1,124 +1,146 @@
-"""The default search, once a recipe is chosen: follow it on all the students, as a consensus of several runs."""
+"""The chosen candidate, followed on all the students: its map, how sure each place is, and whether it repeats."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cogtrace.discovery import consensus, recipes
+from cogtrace.discovery import candidates, consensus, engine, graphs, revision
+from cogtrace.discovery.candidates import EACH_ITEM, EARLIER, KEPT_LABELS, ONE_SKILL, Candidate
 from cogtrace.discovery.choice import Choice
-from cogtrace.discovery.evidence import ANSWERS, ROUGH, Evidence
-from cogtrace.discovery.mixing import with_mixed_items
-from cogtrace.discovery.moves import sweep
-from cogtrace.discovery.partitions import renumbered
-from cogtrace.discovery.recipes import FOR_BLEND, KEPT_LABELS, POOLED, Recipe
-from cogtrace.discovery.result import Discovery, Job
+from cogtrace.discovery.clustering import renumbered
+from cogtrace.discovery.consensus import RUNS
+from cogtrace.discovery.engine.draft import Draft, draft_of
+from cogtrace.discovery.engine.prior import Prior
+from cogtrace.discovery.evidence import ANSWERS, LABELS, TEXT, Evidence
+from cogtrace.discovery.holdout import FEWEST_STUDENTS
+from cogtrace.discovery.mixing import with_second_skills
+from cogtrace.discovery.result import Discovery, Job, Member
 from cogtrace.model import em
-from cogtrace.model.arrays import Flags, Ints
+from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.bundles import best_start
 from cogtrace.model.history import NO_LINKS
 from cogtrace.model.parameters import Parameters
+from cogtrace.model.remapping import without_empty_skills
 from cogtrace.model.skillmap import one_hot
 
-RUNS = 8  # in pairs, on two halves of the students
-FEWEST_ANSWERS = 5  # in each half, for an item to count toward the halves' agreement
 _CLASSIC_RESTARTS = 5
-_SETTLED = 0.98  # the agreement of two refined runs at which more would add nothing
 
 
-class _Pooled(NamedTuple):
+class _Map(NamedTuple):
     parameters: Parameters
     runs: Sequence[Ints] = ()
     repeatability: float | None = None
+    chances: Floats | None = None  # (items,): the engine's posterior, which is then the confidence in place of the runs
 
 
-def follow(job: Job, choice: Choice, also: Sequence[str], echo: Sequence[float]) -> Discovery:
-    """The chosen map of all students, the maps of the trials that `also` names, and links with the `echo`'s weights."""
-    asked, job, reported = job.spec, job.for_candidates(), choice.reported
-    evidence, rng = Evidence(job.spec, job.answers, job.hints, job.workers), np.random.default_rng(job.seed)
-    job.progress("Pooling runs on all students", 0, 1)
-    parameters, runs, repeatability = (pooled if reported.kind == POOLED else _given)(job, reported, evidence, rng)
+def follow(job: Job, evidence: Evidence, choice: Choice, also: Sequence[str], links: Sequence[float]) -> Discovery:
+    """Return the chosen map, the maps of the candidates that `also` names, and links with these weights."""
+    reported, rng = choice.reported, np.random.default_rng(job.seed)
+    job.progress("Making the map on all students", 0, 1)
+    others = [candidate for candidate in choice.fits if str(candidate) in also]
+    if choice.fits and (others or any(links) or reported.kind != KEPT_LABELS):
+        evidence.start_one_skill_from(choice.fits[Candidate(ONE_SKILL)])
+    found = _map_of(job, reported, evidence, rng, choice.fits.get(reported))
+    used = np.unique(found.parameters.q.skill)
+    parameters = found.parameters if reported.kind == KEPT_LABELS else without_empty_skills(found.parameters)
 
-    def build(recipe: Recipe) -> Parameters:
-        rough = recipes.build(recipe, evidence, np.random.default_rng(job.seed))
-        return rough if recipe.wide else evidence.refit(rough, FOR_BLEND)
+    def member(candidate: Candidate) -> Member:
+        own, like = candidate.suited(evidence), choice.fits[candidate]
+        plain, q = candidate._replace(wide=False), like.q
+        if plain == reported:
+            q = parameters.q
+        elif plain.kind not in (ONE_SKILL, KEPT_LABELS, EARLIER):
+            q = one_hot(renumbered(candidates.grouping(plain, evidence, np.random.default_rng(job.seed))))
+        return Member(own.spec, own.fit_map(q, like), own.memory)
 
-    others = [recipe for recipe in choice.tried if str(recipe) in also]
-    maps = dict(zip(map(str, others), job.run("Fitting the blend's maps", build, others), strict=True))
+    members = dict(zip(map(str, others), job.run("Fitting the blend's maps", member, others), strict=True))
     job.progress("Fitting on all students", 0, 1)
-    mixing, grouped = None, None if choice.grouping is None else recipes.build(choice.grouping, evidence, rng).q.skill
-    if job.spec.classic:
+    mixed = None
+    if job.spec.classic and job.earlier is None:
         parameters = best_start(job.spec, parameters.q, job.answers, em.THOROUGH, _CLASSIC_RESTARTS, job.seed)
-    elif reported.kind != KEPT_LABELS and any(recipe.refined for recipe in choice.tried):
-        parameters, mixing = with_mixed_items(evidence, parameters, job.seed)
-    fit = em.fit(asked, parameters, job.answers, em.final_effort(asked), job.workers, mixing)
-    sources = reported.sources | ({ANSWERS: reported.sources.get(ANSWERS, 0.0)} if reported.refined else {})
-    confidence, samples = consensus.confidence(fit.parameters.q, runs)
+    elif ANSWERS in reported.sources and not job.spec.classic:
+        parameters, mixed = with_second_skills(evidence, parameters, rng)
+    fit = replace(evidence, spec=job.spec).fit(parameters, em.final_effort(job.spec), mixed)
+    confidence, samples = consensus.confidence(fit.parameters.q, found.runs)
     return Discovery(
         fit,
-        confidence,
+        confidence if found.chances is None else found.chances[fit.parameters.q.entry_items()],
         samples,
-        sources,
+        reported.sources,
         choice.comparison,
-        repeatability,
-        grouped,
-        maps,
-        evidence.links(echo) if any(echo) else NO_LINKS,
+        found.repeatability,
+        None if choice.grouping is None else candidates.build(choice.grouping, job, evidence, rng).q.skill,
+        members,
+        graphs.neighbour_links(evidence.graph(ANSWERS), links) if any(links) else NO_LINKS,
         reported.kind == KEPT_LABELS,
+        used if reported.kind == EARLIER else None,
     )
 
 
-def _given(job: Job, recipe: Recipe, evidence: Evidence, rng: np.random.Generator) -> _Pooled:
-    """A map that no graph is clustered for. In the runs of labels, the answers move whatever is not held."""
-    parameters = recipes.build(recipe, evidence, rng)
-    movable = recipes.unlabelled(evidence) if job.keep_labels else None
-    if not recipe.sources or (movable is not None and not movable.any()):
-        return _Pooled(parameters)
-    return _Pooled(parameters, _sampled(recipe, evidence, parameters, RUNS, rng, movable))
+def _map_of(
+    job: Job, candidate: Candidate, evidence: Evidence, rng: np.random.Generator, like: Parameters | None
+) -> _Map:
+    """Return the candidate's map on all the students. `like` is its fit on a fold, if any students were held out."""
+
+    def with_posterior(draft: Draft, prior: Prior) -> _Map:
+        chances, samples = engine.posterior(evidence, prior, draft, RUNS, rng)
+        return _Map(draft.parameters, list(samples), None, chances)
+
+    if candidate.kind == EARLIER:
+        return with_posterior(*revision.revised(job, evidence, rng))
+    if candidate.kind == KEPT_LABELS:
+        return with_posterior(*candidates.with_kept_labels(candidate, evidence, rng))
+    if candidate.kind in (ONE_SKILL, EACH_ITEM):
+        return _Map(candidates.build(candidate, job, evidence, rng, like))
+    if (candidate.kind == LABELS and not candidate.skills) or job.answers.students < FEWEST_STUDENTS:
+        start = candidates.build(candidate.plainer, job, evidence, rng)
+        if candidate.refined:
+            return with_posterior(*candidates.refine(candidate, evidence, start, rng))
+        return with_posterior(draft_of(start), candidates.prior_of(candidate, evidence, start.q))
+    return (_refined if candidate.refined else _clustered)(job, candidate, evidence, rng, like)
 
 
-def _sampled(
-    recipe: Recipe,
-    evidence: Evidence,
-    start: Parameters,
-    count: int,
-    rng: np.random.Generator,
-    movable: Flags | None = None,
-) -> list[Ints]:
-    """Maps around this one, with each item's skill drawn by its odds."""
-    guide, runs = recipes.guide_of(recipe, evidence), []
-    start = evidence.regroup(start, start.q.main_skills(), ROUGH, start.q.skills) if start.q.mixed else start
-    for _ in range(count):
-        start = sweep(evidence, start, guide, rng, temperature=1, keep_skills=True, movable=movable)
-        runs.append(start.q.skill)
-    return runs
+def _on_halves(
+    job: Job, candidate: Candidate, evidence: Evidence, runs: int, rng: np.random.Generator
+) -> tuple[list[Ints], float | None]:
+    """Return the candidate's groupings from halves of the students, and how well they agree."""
 
-
-def pooled(job: Job, recipe: Recipe, evidence: Evidence, rng: np.random.Generator) -> _Pooled:
-    graph, students = evidence.pooled(recipe.weights), job.answers.students
-
-    def run(task: tuple[int, Ints]) -> tuple[Ints, Ints, Parameters | None]:
-        """A half's map and its items' answers; and, if refined, where all the students then take it."""
+    def run(task: tuple[int, Ints]) -> tuple[Ints, Ints]:
         own, half = np.random.default_rng([job.seed, task[0]]), evidence.of_students(task[1])
-        if not recipe.refined:
-            return recipes.clustered(recipe, half.pooled(recipe.weights), own), half.answers.item_counts, None
-        start, counts = recipes.build(recipe, half, own), half.answers.item_counts
-        del half  # its history terms would otherwise stay in memory beside everyone's
-        return start.q.skill, counts, recipes.refined(recipe, evidence, evidence.fit(start.q), own)
+        if candidate.refined:
+            return candidates.build(candidate, job, half, own).q.skill, half.answers.item_counts
+        return candidates.grouping(candidate, half, own), half.answers.item_counts
 
-    orders = [rng.permutation(students) for _ in range(RUNS // 2)]
-    halves = list(enumerate(order[side::2] if students > 1 else order for order in orders for side in range(2)))
-    done = list(job.run("Pooling runs on all students", run, halves[: 2 if recipe.refined else RUNS]))
-    firsts = [end.q.skill for _, _, end in done if end]
-    if firsts and consensus.agreement(firsts[0], firsts[1]) < _SETTLED:
-        done += job.run("Pooling runs on all students", run, halves[2 : RUNS // 2])
-    runs, counts, ends = zip(*done, strict=True)
-    pairs = zip(runs[::2], runs[1::2], np.minimum(counts[::2], counts[1::2]) >= FEWEST_ANSWERS, strict=True)
-    agreements = [consensus.agreement(*pair) for pair in pairs if pair[2].sum() > 1]
-    repeatability = float(np.mean(agreements)) if agreements else None
-    if not recipe.refined:
-        skill = renumbered(recipes.clustered(recipe, consensus.steadied(graph, runs), rng))
-        return _Pooled(evidence.fit(one_hot(skill)), runs, repeatability)
-    sampled = [skill for end in ends for skill in _sampled(recipe, evidence, end, RUNS // len(ends), rng)]
-    central = max(ends, key=lambda end: sum(consensus.agreement(end.q.skill, other) for other in sampled))
-    return _Pooled(central, sampled, repeatability)
+    halves = enumerate(consensus.halvings(job.answers, runs, rng))
+    groupings, counts = zip(*job.run("Making the map on halves of the students", run, halves), strict=True)
+    # What the user gave is the same in both halves, so its agreement would say nothing.
+    from_students = set(candidate.sources) - {TEXT, LABELS}
+    return list(groupings), consensus.repeatability(groupings, counts) if from_students else None
+
+
+def _clustered(
+    job: Job, candidate: Candidate, evidence: Evidence, rng: np.random.Generator, like: Parameters | None
+) -> _Map:
+    """Return the clusters of the graph whose edges are weighted by how often the runs kept them."""
+    runs, repeatability = _on_halves(job, candidate, evidence, RUNS, rng)
+    if candidate.divided or candidate.kind not in evidence.sources:
+        group = candidates.grouping(candidate, evidence, rng)
+    else:
+        group = candidates.clustered(candidate, consensus.steadied(evidence.pooled([candidate.kind]), runs), rng)
+    return _Map(evidence.fit_map(one_hot(renumbered(group)), like), runs, repeatability)
+
+
+def _refined(
+    job: Job, candidate: Candidate, evidence: Evidence, rng: np.random.Generator, like: Parameters | None
+) -> _Map:
+    """Return the better of a fold's map and a half's, each refined on everyone. The runs are drawn around both."""
+    halves, repeatability = _on_halves(job, candidate, evidence, 2, rng)
+    assert like is not None
+    ends, runs = [], list[Ints]()
+    for start in (like.q.skill, halves[0]):  # in turn, since each takes as much memory as a whole fit
+        draft, prior = candidates.refine(candidate, evidence, evidence.fit_map(one_hot(start), like), rng)
+        ends.append(draft.parameters)
+        runs += list(engine.posterior(evidence, prior, draft, RUNS // 2, rng)[1])
+    return _Map(max(ends, key=lambda end: engine.objective(evidence, end)), runs, repeatability)

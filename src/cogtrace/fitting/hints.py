@@ -13,7 +13,7 @@ from cogtrace.errors import InputError
 from cogtrace.fitting.encoder import encoder_features
 from cogtrace.fitting.text import word_features
 from cogtrace.logs import Log, read_item_text, read_labels
-from cogtrace.logs.files.headers import matches
+from cogtrace.logs.files.headers import listed, matches
 from cogtrace.logs.labels.skills import Labels
 from cogtrace.logs.layouts.plain import TEXT_NAMES
 from cogtrace.model.arrays import Floats, Ints
@@ -59,6 +59,11 @@ def label_table(labels: Features, items: pl.Series, names: pl.Series) -> pl.Data
     return pl.DataFrame({"item": items.gather(rows.row), "skill": names.gather(rows.col), "weight": rows.data})
 
 
+def named_rows(table: pl.DataFrame, skills: pl.Series) -> pl.DataFrame:
+    """Return the rows of item, skill and weight for those items whose labels all name one of these skills."""
+    return table.filter(pl.col("skill").is_in(skills.implode()).all().over("item"))
+
+
 def if_present(column: str | None, read: Callable[[str, Log], Read], log: Log) -> Read | None:
     """What the log says in that column, if it has it and it is not blank throughout."""
     try:
@@ -91,6 +96,11 @@ def given_of(
         names = found.table.filter(codes(found.table["item"], answered) >= 0)["skill"].unique().sort()
         hints = Hints(labels=label_features(found.table, items, names))
         given = Given(items, hints, found.column, names, list(found.warnings), combine=found.combine)
+        if idle := sorted(set(found.table["skill"]) - set(names)):
+            given.warnings.append(
+                f"No answered item has the label {listed(idle, 5)}, so the model leaves it out, and any item that "
+                "nothing else places. Give the labels again in a fit that has their answers."
+            )
     if texts is not None:
         by_item = wording_of(items, texts)
         if encoder is None:

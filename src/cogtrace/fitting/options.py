@@ -23,7 +23,7 @@ class Options:
 
     skills: int | None
     labels: Any
-    keep_labels: bool
+    keep_labels: bool | None
     item_text: Any
     from_model: Any
     classic: bool
@@ -43,6 +43,7 @@ class Options:
     dina: bool
     afresh: bool
     encoder: Any
+    topics: Any
 
     def __post_init__(self) -> None:
         require_whole("--skills", self.skills, 1, optional=True)
@@ -89,11 +90,11 @@ class Options:
                 "Leave out --skills and --search em.",
             ),
             (
-                self.keep_labels and self.labels is None and (self.from_model is None or self.afresh),
+                bool(self.keep_labels) and self.labels is None and (self.from_model is None or self.afresh),
                 "--keep-labels needs labels. Name them with --labels.",
             ),
             (
-                self.skills is not None and (self.keep_labels or (by_em and self.labels is not None)),
+                self.skills is not None and (bool(self.keep_labels) or (by_em and self.labels is not None)),
                 "With --keep-labels or --search em, the labels settle the number of skills. Leave out --skills.",
             ),
             (
@@ -158,6 +159,8 @@ class Options:
         def plain(name: str, value: Any) -> Any:
             if name == "fix" and value is not None:
                 return {key: float(number) for key, number in value.items()}
+            if name == "keep_labels":
+                return bool(value)
             if hasattr(value, "__fspath__"):
                 return str(value)
             value = value.item() if isinstance(value, np.generic) else value

@@ -105,6 +105,10 @@ def at_hand(log: Log | Divided) -> Log:
     return log.sample if isinstance(log, Divided) else log
 
 
+def parts_of(log: Log | Divided) -> Parts[Log]:
+    return log.parts if isinstance(log, Divided) else Parts([log])
+
+
 def size_of(log: Log | Divided) -> Size:
     return log.size if isinstance(log, Divided) else Size(len(log), len(log.students))
 

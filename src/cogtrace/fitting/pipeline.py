@@ -1,4 +1,4 @@
-"""The stages of a fit, from a log to a predictor."""
+"""The stages of a fit: read everything, choose a map and a blend, fit them, and find the topics."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,18 +7,23 @@ import numpy as np
 
 from cogtrace.discovery import dina, restarts, search
 from cogtrace.discovery.choice import choose
+from cogtrace.discovery.evidence import Evidence
 from cogtrace.discovery.result import Comparison, Discovery, Job
 from cogtrace.fitting.arrays import answers_of, item_totals
-from cogtrace.fitting.everyone import on_everyone
+from cogtrace.fitting.everyone import expectation_of, on_everyone
 from cogtrace.fitting.hints import Given, read_given, text_columns
 from cogtrace.fitting.limits import check_for_dina, check_size
 from cogtrace.fitting.options import Options
 from cogtrace.fitting.overlap import sketch_of, to_keep
-from cogtrace.fitting.parts import Divided, Parts, Size, at_hand, divided, size_of
+from cogtrace.fitting.parts import Divided, Size, at_hand, divided, parts_of, size_of
 from cogtrace.fitting.scales import scale_of
+from cogtrace.fitting.topics import NamedTopics, read_topics, topics_of
 from cogtrace.logs import Log
+from cogtrace.model import em
+from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats
 from cogtrace.model.outcomes import Scale
+from cogtrace.model.parameters import Spec
 from cogtrace.model.workers import Workers
 from cogtrace.progress import Progress
 from cogtrace.tracing.blend import blended, choose_weights
@@ -26,7 +31,7 @@ from cogtrace.tracing.predictor import Predictor
 
 
 class Refit(NamedTuple):
-    names: list[str | None]  # by skill; None for one that is still to be named
+    names: list[str]  # of the earlier skills, and then of those that labels bring
     overlap: int  # answers of the log that the earlier model had seen
     summary: dict[str, Any]  # the earlier model's
 
@@ -38,11 +43,12 @@ class Found(NamedTuple):
     scale: Scale
     size: Size
     item_totals: Floats  # (2, items): answers, and their summed outcomes
+    offered: tuple[Sequence[str], Sequence[str]]  # the log's columns that look like labels, and like text
+    sketch: Floats  # of all the answers behind the fit
     discovery: Discovery
     predictor: Predictor
     held_out: Floats | None  # the blend's predictions for the answers of the search's held-out students
-    offered: tuple[Sequence[str], Sequence[str]]  # the log's columns that look like labels, and like wording
-    sketch: Floats  # of all the answers behind the fit
+    topics: NamedTopics
     refit: Refit | None = None
 
 
@@ -52,68 +58,77 @@ def fit_log(whole: Log | Divided, options: Options, workers: Workers, progress: 
     scale = scale_of(log, options)
     answers = answers_of(log, scale).canonical()
     given = read_given(log, options.labels, options.item_text, options.encoder)
+    stated = read_topics(options.topics, log)
     check_size(options, answers, given)
-    spec, hints = options.spec(scale, answers.shows_change), given.hints.of_items(np.arange(answers.items))
-    answers = answers if spec.classic else answers.with_history(spec.gaussian)
-    combine, seed = options.combine or given.combine, int(options.seed)
-    job = Job(
-        spec.suited_to(answers), answers, hints, options.skills, options.keep_labels, seed, workers, progress, combine
-    )
     if options.dina:
         check_for_dina(whole, scale, given)
-        found = dina.search(job)
-        blend = blend_of(job, found.comparison)
-    elif options.search == "em":
-        found = restarts.search(job, options.restarts)
-        blend = blend_of(job, found.comparison)
+    parts, items = parts_of(whole), log.items
+    totals = np.sum(list(parts.map(lambda part: item_totals(part, scale, items))), axis=0)
+    sketch = to_keep(np.sum(list(parts.map(sketch_of)), axis=0), totals[0].sum())
+    offered = log.reading.label_columns, text_columns(log)
+    spec = options.spec(scale, answers.shows_change)
+    job = job_of(
+        options, spec, answers if spec.classic else answers.with_history(spec.gaussian), given, workers, progress
+    )
+
+    evidence = job.evidence()
+    discovery, predictor, held_out = searched(job, evidence, options, expectation_of(job, whole, scale, items))
+    topics = topics_of(job, evidence, discovery, items, stated)
+    return Found(
+        options, job, given, scale, size_of(whole), totals, offered, sketch, discovery, predictor, held_out, topics
+    )
+
+
+def job_of(options: Options, spec: Spec, answers: Answers, given: Given, workers: Workers, progress: Progress) -> Job:
+    return Job(
+        spec=spec.suited_to(answers),
+        answers=answers,
+        hints=given.hints.of_items(np.arange(answers.items)),
+        skills=options.skills,
+        keep_labels=bool(options.keep_labels),
+        seed=int(options.seed),
+        workers=workers,
+        progress=progress,
+        combine=options.combine or given.combine,
+    )
+
+
+def searched(
+    job: Job, evidence: Evidence, options: Options, everyone: em.EStep | None
+) -> tuple[Discovery, Predictor, Floats | None]:
+    """Return the maps, their blend, and its held-out predictions. `everyone` is the E-step beyond a sample."""
+    if options.dina or options.search == "em":
+        found = dina.search(job, evidence) if options.dina else restarts.search(job, options.restarts)
+        blend = _blend_of(job, found.comparison)
     else:
-        choice = choose(job.for_candidates())
-        blend = blend_of(job, choice.comparison)
-        found = search.follow(job, choice, list(blend.others), blend.echo)
-    if isinstance(whole, Divided):
-        found = on_everyone(job, found, whole, scale)
+        choice = choose(job, evidence)
+        blend = _blend_of(job, choice.comparison)
+        found = search.follow(job, evidence, choice, list(blend.others), blend.links)
+    found = on_everyone(job, found, everyone)
     predictor = Predictor(
-        (found.reported.parameters, *found.others.values()),
+        (found.reported.parameters, *(member.parameters for member in found.others.values())),
         np.array([[blend.reported, *(blend.others[name] for name in found.others), 0.0]]),
-        answers.norms,
+        job.answers.norms,
         found.links,
     )
-    parts, items = whole.parts if isinstance(whole, Divided) else Parts([log]), log.items
-    totals = np.sum(list(parts.map(lambda part: item_totals(part, scale, items))), axis=0)
-    return Found(
-        options,
-        job,
-        given,
-        scale,
-        size_of(whole),
-        totals,
-        found,
-        predictor,
-        blend.held_out,
-        (log.reading.label_columns, text_columns(log)),
-        to_keep(np.sum(list(parts.map(sketch_of)), axis=0), totals[0].sum()),
-    )
+    return found, predictor, blend.held_out
 
 
 class _Blend(NamedTuple):
     reported: float
-    others: dict[str, float]  # by the name of a trial
-    echo: list[float]  # by its kind
+    others: dict[str, float]  # by the name of a score
+    links: list[float]  # of the neighbour residuals, for each way to weigh them
     held_out: Floats | None
 
 
-def blend_of(job: Job, comparison: Comparison | None) -> _Blend:
+def _blend_of(job: Job, comparison: Comparison | None) -> _Blend:
     if comparison is None:
         return _Blend(1.0, {}, [], None)
     own, gaussian = comparison.reported, job.spec.gaussian
     others = {} if job.spec.classic else {each.name: each.column for each in comparison.usable if each.name != own.name}
-    columns = [own.column, *others.values(), *comparison.echoes]
+    columns = [own.column, *others.values(), *comparison.neighbour_residuals]
     weights = choose_weights(columns, comparison.holdout.outcome, gaussian, maps=1 + len(others))
     held_out = blended(weights.values(), [columns[number] for number in weights], gaussian)
     named = {name: weights[number] for number, name in enumerate(others, start=1) if number in weights}
-    return _Blend(
-        weights.get(0, 0.0),
-        named,
-        [weights.get(number, 0.0) for number in range(1 + len(others), len(columns))],
-        held_out,
-    )
+    links = [weights.get(number, 0.0) for number in range(1 + len(others), len(columns))]
+    return _Blend(weights.get(0, 0.0), named, links, held_out)

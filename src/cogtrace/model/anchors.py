@@ -9,7 +9,6 @@ from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, sums_by
 from cogtrace.model.parameters import Parameters, Spec, probability
 from cogtrace.model.priors import priors_of
-from cogtrace.model.skillmap import SkillMap
 from cogtrace.model.statistics import Statistics
 from cogtrace.model.terms import TERMS, flat
 
@@ -18,23 +17,6 @@ from cogtrace.model.terms import TERMS, flat
 _TELLING = np.array([0.0, 0.5, 0.5])
 _STARTS = 0.1  # of all answers: those that speak for rho
 _UNSEEN_TERMS = 0.01  # the variance granted to every history term, so that one which this log lacks is held too
-
-
-def carried(old: Parameters, q: SkillMap, answers: Floats) -> Parameters:
-    """For another map of the same items, which stay as hard. Skills keep their numbers, and further ones inherit.
-
-    They do so from their items, in proportion to the `answers` behind each.
-    """
-    before, after, weight = old.q.main_skills(), q.main_skills(), answers + 1e-6
-
-    def extended(values: Floats, typical: Floats) -> Floats:
-        sums = np.column_stack([sums_by(after, weight * column, q.skills) for column in values[before].T])
-        inherited = (sums + 1e-3 * typical) / (sums_by(after, weight, q.skills)[:, None] + 1e-3)
-        return np.vstack([values[: q.skills], inherited[len(values) :]])
-
-    level = extended(old.level, old.typical_level)
-    moved = (old.level[before] - level[after]) * (answers > 0)[:, None] * (not old.classic)
-    return old._replace(q=q, level=level, deviation=old.deviation + moved, rates=extended(old.rates, old.typical_rates))
 
 
 class Anchor:

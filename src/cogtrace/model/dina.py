@@ -45,7 +45,8 @@ def fit(q: SkillMap, answers: Answers) -> tuple[Parameters, bool]:
         rights, wrongs = ((side * each).sum(axis=1) for each in np.hsplit(weight.T @ marks, 2))
         chance = rights / (rights + wrongs + _SUREST)
         # Those who have an item's skills do no worse on it. At that limit, the two are one.
-        chance = np.where(chance[0] < chance[1], chance, rights.sum(axis=0) / (rights + wrongs).sum(axis=0))
+        overall = (rights + _SUREST).sum(axis=0) / (rights + wrongs + 2 * _SUREST).sum(axis=0)
+        chance = np.where(chance[0] < chance[1], chance, overall)
         chance, before = chance.clip(_SUREST, 1 - _SUREST), likelihood
         share = np.maximum(weight.sum(axis=0) / answers.students, _SUREST)
 

@@ -20,12 +20,14 @@ def changes_between(before: pl.DataFrame, after: pl.DataFrame) -> pl.DataFrame:
     def only_in(table: pl.DataFrame, other: pl.DataFrame) -> pl.DataFrame:
         return table.join(other, on="skill", how="anti").group_by("skill").agg(pl.sum("answers"))
 
-    items = by_item(after).join(by_item(before).select("item", was="skill"), on="item", how="left")
+    items = by_item(after).join(by_item(before).select("item", was="skill", had="answers"), on="item", how="left")
+    # An item that a file only listed is new when it is first answered.
+    is_new = pl.col("was").is_null() | ((pl.col("had") == 0) & (pl.col("answers") > 0))
     parts = (
         only_in(after, before),
         only_in(before, after).rename({"skill": "was"}),
-        items.filter(pl.col("was") != pl.col("skill")),
-        items.filter(pl.col("was").is_null()),
+        items.filter(~is_new, pl.col("was") != pl.col("skill")).drop("had"),
+        items.filter(is_new).drop("had", "was"),
     )
     empty = pl.DataFrame(schema=SCHEMA)
     return pl.concat(

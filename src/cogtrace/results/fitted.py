@@ -1,5 +1,6 @@
 """A fitted model: all that prediction and the tables need, and nothing about any student."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
@@ -7,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from cogtrace.discovery.clustering import by_majority
 from cogtrace.discovery.graphs import Features
-from cogtrace.fitting.hints import Given, label_features, label_table
+from cogtrace.fitting.hints import Given, codes, label_features, label_table, named_rows
 from cogtrace.fitting.pipeline import Found, Refit
-from cogtrace.fitting.placing import named_rows, with_rows
 from cogtrace.fitting.refit.earlier import Earlier
 from cogtrace.logs.files.headers import listed
 from cogtrace.logs.habits import Habit
@@ -18,6 +19,7 @@ from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.outcomes import Scale
 from cogtrace.model.parameters import Parameters
+from cogtrace.model.remapping import with_rows
 from cogtrace.model.skillmap import one_hot
 from cogtrace.results.changes import changes_between, described
 from cogtrace.results.item_checks import FLAG, FLAGS, STUDENTS, check_items
@@ -126,6 +128,7 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
         theirs = np.pad(earlier.checks, ((0, 0), (0, q.items - earlier.checks.shape[1])))
         checks = np.where(theirs[STUDENTS] > checks[STUDENTS], theirs, checks)
     summary["warnings"] += _about_flags(checks, given.items)
+    topic, topic_names = _named_topics(found, clues, earlier)
     fitted = Fitted(
         items=given.items[: q.items],
         skills=given.label_names if discovery.by_label else _skill_names(found, clues, earlier),
@@ -143,13 +146,13 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
         text_column=given.text_column,
         texts=None if given.texts is None else given.texts[: q.items],
         summary=summary,
-        topic=np.zeros(q.items, np.int64),
-        topic_names=pl.Series("topic", [ONE_TOPIC]),
-        topic_confidence=np.ones(q.items),
+        topic=topic,
+        topic_names=topic_names,
+        topic_confidence=found.topics.found.confidence,
         checks=checks,
         sketch=found.sketch,
     )
-    fitted = _with_unanswered(fitted, given)
+    fitted = _with_unanswered(fitted, given, found.topics.stated)
     if earlier is not None:
         fitted = _with_changes(fitted, earlier, found.refit, obstacle)
     if found.refit and earlier is not None and earlier.item_answers.sum() > found.size.answers:
@@ -172,9 +175,25 @@ def with_variation(fitted: Fitted, answers: Answers) -> Fitted:
 def _skill_names(found: Found, clues: Clues, earlier: Fitted | None) -> pl.Series:
     q, kept = found.predictor.reported.q, None
     before = None if earlier is None else Named(earlier.items, earlier.skills, earlier.reported.q.main_skills())
-    if found.refit:
-        kept = {skill: name for skill, name in enumerate(found.refit.names) if name is not None}
+    if found.refit and found.discovery.continued is not None:
+        kept = _kept_names(found.discovery.continued, found.refit.names)
     return name_groups(q.main_skills(), q.skills, "skill", clues, before, kept)
+
+
+def _named_topics(found: Found, clues: Clues, earlier: Fitted | None) -> tuple[Ints, pl.Series]:
+    """Return each item's topic, with no topic empty, and their names."""
+    used, topic = np.unique(found.topics.found.topic, return_inverse=True)
+    kept = _kept_names(used, found.topics.names)
+    if len(used) == 1:
+        return topic, pl.Series("topic", [kept.get(0, ONE_TOPIC)])
+    before = None
+    if earlier is not None and len(earlier.topic_names) > 1:
+        before = Named(earlier.items, earlier.topic_names, earlier.topic)
+    return topic, name_groups(topic, len(used), "topic", clues, before, kept or None)
+
+
+def _kept_names(numbers: Ints, names: Sequence[str]) -> dict[int, str]:
+    return {group: names[number] for group, number in enumerate(numbers.tolist()) if number < len(names)}
 
 
 def _with_changes(fitted: Fitted, earlier: Fitted, refit: Refit | None, obstacle: str | None) -> Fitted:
@@ -210,8 +229,8 @@ def _about_flags(checks: Floats, items: pl.Series) -> list[str]:
     return [f"On {listed(worse, _NAMED)}, {FLAGS[1]}. Check the answer key."] if worse else []
 
 
-def _with_unanswered(fitted: Fitted, given: Given) -> Fitted:
-    """Add the items that nobody answered, where their label or wording points to a skill."""
+def _with_unanswered(fitted: Fitted, given: Given, stated: pl.DataFrame | None) -> Fitted:
+    """Return it with the items that nobody answered, where their label or text points to a skill."""
     answered = np.arange(len(fitted.items))
     known, others = given.hints.of_items(answered), np.arange(len(answered), len(given.items))
     placing = known.place(fitted.reported.q, given.hints.of_items(others), len(others))
@@ -228,6 +247,13 @@ def _with_unanswered(fitted: Fitted, given: Given) -> Fitted:
         table = named_rows(label_table(hints.labels, items[len(answered) :], given.label_names), fitted.skills)
         q = with_rows(q, label_features(table, items, fitted.skills), way)
     owner = q.entry_items()[len(fitted.drawn) :] - len(answered)
+    topic, topic_confidence = known.place(one_hot(fitted.topic), hints, len(others))
+    topic = np.append(fitted.topic, topic)
+    topic, names = np.where(topic >= 0, topic, by_majority(topic, q.main_skills())), fitted.topic_names
+    if stated is not None:
+        stated = stated.filter(pl.col("item").is_in(items[len(answered) :].implode()))
+        names, own = pl.concat([names, stated["topic"]]).unique(maintain_order=True), codes(stated["item"], items)
+        topic[own], topic_confidence[own - len(answered)] = codes(stated["topic"], names), 1.0
     return replace(
         fitted,
         items=items,
@@ -236,8 +262,9 @@ def _with_unanswered(fitted: Fitted, given: Given) -> Fitted:
         drawn=np.concatenate([fitted.drawn, nothing[owner]]),
         item_answers=np.concatenate([fitted.item_answers, nothing]),
         item_means=np.concatenate([fitted.item_means, nothing]),
-        topic=np.concatenate([fitted.topic, nothing]),
-        topic_confidence=np.concatenate([fitted.topic_confidence, nothing + 1]),
+        topic=topic.clip(min=0),
+        topic_names=names,
+        topic_confidence=np.concatenate([fitted.topic_confidence, topic_confidence]),
         labels=given.hints.of_items(kept).labels,
         texts=None if given.texts is None else given.texts.gather(kept),
     )

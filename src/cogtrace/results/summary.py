@@ -11,9 +11,9 @@ from cogtrace.fitting.parts import Size
 from cogtrace.fitting.pipeline import Found
 from cogtrace.model import dina
 from cogtrace.model.arrays import Floats, sums_by
-from cogtrace.model.metrics import Difference, paired_difference, scores
+from cogtrace.model.metrics import scores
 from cogtrace.model.outcomes import Scale
-from cogtrace.results.verdict import verdict
+from cogtrace.results.verdict import skill_verdict, topic_verdict
 
 _FEW_ANSWERS = 10
 
@@ -30,7 +30,7 @@ def summarise(whole: Found) -> dict[str, Any]:
         "sample": None if size.answers == len(answers) else Size(len(answers), answers.students)._asdict(),
         "skills": parameters.q.skills,
         "outcome_type": scale.kind,
-        "verdict": verdict(whole, Difference(**held_out["gain_over_one_skill"]) if held_out else None),
+        "verdict": skill_verdict(whole),
         "held_out": held_out,
         "maps_in_blend": int(np.count_nonzero(whole.predictor.weights)),
         "mixed_items": int((np.diff(parameters.q.offsets) > 1).sum()),
@@ -43,6 +43,8 @@ def summarise(whole: Found) -> dict[str, Any]:
         "combine": parameters.q.combine,
         **_criteria(whole),
         "refit": None,
+        "topics": len(np.unique(whole.topics.found.topic)),
+        "topic_verdict": topic_verdict(whole),
     }
 
 
@@ -83,7 +85,6 @@ def _held_out(comparison: Comparison, blend: Floats, scale: Scale) -> dict[str, 
     def scored(column: Floats) -> dict[str, float | None]:
         return scores(holdout.outcome, holdout.prediction(column), scale)._asdict()
 
-    gain = paired_difference(comparison.one_skill.losses, comparison.reported.losses, answers)
     return {
         "note": "These students also chose the model, which flatters it a little.",
         "students": len(holdout.offsets) - 1,
@@ -92,12 +93,9 @@ def _held_out(comparison: Comparison, blend: Floats, scale: Scale) -> dict[str, 
         **({} if comparison.labels is None else {"labels": scored(comparison.labels.column)}),
         "map": scored(comparison.reported.column),
         "blend": scores(holdout.outcome, blend, scale)._asdict(),
-        "gain_over_one_skill": gain._asdict(),
+        "gain_over_one_skill": comparison.reported.gain_over(comparison.one_skill)._asdict(),
         "chosen": comparison.reported.name,
-        "candidates": [
-            {"map": trial.name, "skills": trial.skills, "loss": float(trial.losses.sum()) / answers}
-            for trial in comparison.trials
-        ],
+        "candidates": [{"map": each.name, "skills": each.skills, "loss": each.loss} for each in comparison.scores],
         "calibration": _calibration(holdout.outcome, blend, scale),
     }
 

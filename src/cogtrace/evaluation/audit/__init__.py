@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import adjusted_rand_score
 
+from cogtrace.discovery.candidates import KEPT_LABELS, Candidate
 from cogtrace.discovery.corrections import corrections
 from cogtrace.discovery.evidence import Evidence
-from cogtrace.discovery.graphs import strongest
 from cogtrace.discovery.hints import Hints
-from cogtrace.discovery.recipes import KEPT_LABELS, Recipe
 from cogtrace.errors import InputError
 from cogtrace.estimator import CognitiveTracer, fitted_of
 from cogtrace.evaluation.audit import coverage
@@ -91,13 +90,13 @@ def audit_of(model: CognitiveTracer, log: Log, labels: Labels | None = None, cla
     spec = spec if answers.shows_change else replace(spec, bounds={"learn": (0.0, 0.0)})
     with pool(model.threads) as workers:
         evidence = Evidence(spec, answers.with_history(spec.gaussian), hints, workers)
-        judge = Evidence(replace(spec, classic=True), answers, hints, workers) if classic else None
-        found = corrections(evidence, free, combine == "all", model.seed, judge)
+        classic_model = Evidence(replace(spec, classic=True), answers, hints, workers) if classic else None
+        found = corrections(evidence, free, combine == "all", model.seed, classic_model)
     corrected = Corrected(found, log.items, fitted.label_names.to_list(), hints.labels)
     skills = corrected.table(None if labels is None else labels.table, combine)
     checks = coverage.items_table(model.items_, corrected, skills)
     findings, members = findings_of(corrected, log, checks)
-    label = strongest(hints.labels, 1)[:, 0]
+    label = hints.main_labels
     return Audit(
         findings,
         skills,
@@ -115,5 +114,5 @@ def audit_of(model: CognitiveTracer, log: Log, labels: Labels | None = None, cla
 def _combine(model: CognitiveTracer, labels: Labels | None) -> str:
     """As the user or the labels say, or as did better on the fit's held-out students. Otherwise all are needed."""
     loss = {each["map"]: each["loss"] for each in (model.summary_["held_out"] or {}).get("candidates", [])}
-    chosen = min(("all", "mixture"), key=lambda way: loss.get(str(Recipe(KEPT_LABELS, combine=way)), np.inf))
+    chosen = min(("all", "mixture"), key=lambda way: loss.get(str(Candidate(KEPT_LABELS, combine=way)), np.inf))
     return model.combine or (labels and labels.combine) or chosen

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from cogtrace.discovery.corrections import Corrections
-from cogtrace.discovery.corrections.items import WRONG_SHARE
+from cogtrace.discovery.engine.prior import WRONG_SHARE
 from cogtrace.discovery.graphs import Features
 from cogtrace.model.arrays import sums_by
 
@@ -18,7 +18,7 @@ class Corrected:
     def __init__(self, found: Corrections, items: pl.Series, labels: list[str], given: Features) -> None:
         self.found, self.items, self.labels, self.given = found, items, labels, given
         self.q, self.labelled = found.draft.parameters.q, np.diff(given.indptr) > 0
-        item, label_of = self.q.entry_items(), found.draft.label
+        item, label_of = self.q.entry_items(), found.draft.origin
         own = sums_by(
             self.q.skill, self.labelled[item] & (self.q.skill != found.draft.edits.added[item]), self.q.skills
         )

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from cogtrace.discovery.corrections.items import FEWEST_ANSWERS
+from cogtrace.discovery.corrections import FEWEST_ANSWERS
 from cogtrace.evaluation.audit.corrected import Corrected
 
 KINDS = ("move", "split", "merge", "add", "drop")

@@ -60,17 +60,17 @@ def _joined(corrected: Corrected, label: int) -> str:
 
 def _about_items(corrected: Corrected, flags: dict[str, str]) -> Iterator[_Finding]:
     draft, labels, root = corrected.found.draft, corrected.labels, corrected.found.root
-    left = np.bincount(draft.label[corrected.q.skill], minlength=len(labels))
+    left = np.bincount(draft.origin[corrected.q.skill], minlength=len(labels))
     for item in np.flatnonzero((draft.edits.dropped >= 0) | (draft.edits.added >= 0)).tolist():
         dropped, added, own = draft.edits.dropped[item], draft.edits.added[item], _given_labels(corrected, item)
         kind, suggested, notes = "add" if dropped < 0 else "drop" if added < 0 else "move", None, []
         if dropped >= 0:
-            own = own[root[own] == draft.label[dropped]]
+            own = own[root[own] == draft.origin[dropped]]
         skill = " + ".join(labels[label] for label in sorted(own))
-        if dropped >= 0 and not left[draft.label[dropped]]:
+        if dropped >= 0 and not left[draft.origin[dropped]]:
             notes.append(f"That leaves “{skill}” with no items.")
         if added >= 0:
-            suggested, whole = corrected.names[added], draft.label[added]
+            suggested, whole = corrected.names[added], draft.origin[added]
             if added in corrected.parts[whole][1:]:
                 notes.append(f"“{suggested}” comes from the split of “{labels[whole]}”.")
             elif added not in corrected.parts[whole]:
@@ -85,7 +85,10 @@ def _about_items(corrected: Corrected, flags: dict[str, str]) -> Iterator[_Findi
 def _splits(corrected: Corrected) -> Iterator[_Finding]:
     labels, names, q = corrected.labels, corrected.names, corrected.q
     item = q.entry_items()
-    for label, cuts in corrected.found.splits.items():
+    by_label: dict[int, list[float]] = {}
+    for split in corrected.found.splits:
+        by_label.setdefault(int(corrected.found.draft.origin[split.skill]), []).append(split.log_odds)
+    for label, cuts in by_label.items():
         if len(parts := corrected.parts[label]) > 1:
             members = [(names[part], each) for part in parts for each in item[q.skill == part].tolist()]
             joined = _joined(corrected, label)
@@ -97,7 +100,7 @@ def _splits(corrected: Corrected) -> Iterator[_Finding]:
 
 def _merges(corrected: Corrected) -> Iterator[_Finding]:
     labels, root, given = corrected.labels, corrected.found.root, corrected.given.tocoo()
-    for (label, head), odds in corrected.found.merges.items():
+    for label, head, odds in corrected.found.merges:
         members = [(labels[each], item) for each in (label, head) for item in given.row[given.col == each].tolist()]
         notes, together = [], np.flatnonzero(root == root[label])
         if len(together) > 2:

@@ -8,23 +8,25 @@ import polars as pl
 from scipy import sparse
 from scipy.special import ndtr
 
-from cogtrace.discovery.graphs import Features, strongest
-from cogtrace.discovery.revision import Memory
+from cogtrace.discovery.evidence import Memory
+from cogtrace.discovery.graphs import Features
+from cogtrace.discovery.topics import GIVEN
 from cogtrace.errors import InputError
-from cogtrace.fitting.hints import Given, given_of, if_present, label_features, label_table
+from cogtrace.fitting.hints import Given, given_of, if_present, label_features, label_table, named_rows
 from cogtrace.fitting.options import Options
-from cogtrace.fitting.placing import named_rows
 from cogtrace.fitting.scales import other_scale, suits
+from cogtrace.fitting.topics import read_topics
 from cogtrace.logs import Log, read_item_text, read_labels
 from cogtrace.logs.labels.skills import Labels
 from cogtrace.logs.layouts.service import EXPORT
 from cogtrace.model.answers import Answers
-from cogtrace.model.arrays import Floats, Ints, sums_by
+from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
 from cogtrace.model.history import PSEUDO_ANSWERS, Norms, norms_of
 from cogtrace.model.outcomes import Scale
 from cogtrace.tracing.predictor import Predictor
 
-_INHERITED = ("classic", "no_priors", "fix", "max_guess", "max_slip", "inference", "pass_mark", "outcome_type")
+_SWITCHES = ("classic", "no_priors")
+_INHERITED = ("keep_labels", "fix", "max_guess", "max_slip", "inference", "pass_mark", "outcome_type")
 _STATED = "skill"  # the column in which the service exports the skills that answers carried
 
 
@@ -45,6 +47,9 @@ class Earlier(NamedTuple):
     texts: pl.Series | None
     summary: dict[str, Any]
     sketch: Floats | None
+    topic: Ints
+    topic_names: pl.Series
+    topic_confidence: Floats
 
     @property
     def answered(self) -> int:
@@ -77,8 +82,9 @@ def obstacle(earlier: Earlier, options: Options, log: Log) -> str | None:
 def inherited(options: Options, earlier: Earlier) -> Options:
     """The earlier model's own settings stand wherever the options say nothing."""
     settings = earlier.summary["settings"]
-    unsaid = [name for name in _INHERITED if getattr(options, name) in (None, False) and name in settings]
-    return replace(options, **{name: settings[name] for name in unsaid})
+    unsaid = [name for name in _INHERITED if getattr(options, name) is None and name in settings]
+    switches = [name for name in _SWITCHES if settings.get(name)]
+    return replace(options, **{name: settings[name] for name in (*unsaid, *switches)})
 
 
 def given_with(earlier: Earlier, log: Log, options: Options, answered: pl.Series, counts: Floats) -> Given:
@@ -93,13 +99,30 @@ def given_with(earlier: Earlier, log: Log, options: Options, answered: pl.Series
         column = options.item_text if isinstance(options.item_text, str) and log.has_column(options.item_text) else None
     if earlier.labels is not None:
         labels = labels or Labels(pl.DataFrame(), earlier.label_column, ())
-        table = _overlaid(label_table(earlier.labels, earlier.items, earlier.label_names), labels.table)
+        table, stated = label_table(earlier.labels, earlier.items, earlier.label_names), _stated_skills(earlier, log)
+        if stated is not None:  # a new item may have carried a label in place of a skill
+            is_label = pl.col("skill").is_in(earlier.label_names.implode()).all().over("item")
+            table = _overlaid(stated.filter(is_label, ~pl.col("item").is_in(earlier.items.implode())), table)
+        table = _overlaid(table, labels.table)
         labels = replace(labels, table=table, warnings=labels.warnings if options.labels is not None else ())
     if earlier.texts is not None:
         texts = _overlaid(pl.DataFrame({"item": earlier.items, "text": earlier.texts}), texts)
     if options.keep_labels and labels is None:
         raise InputError("--keep-labels needs labels, and the earlier model has none. Name them with --labels.")
     return given_of(answered, counts, labels, texts, column, options.encoder)
+
+
+def stated_topics(earlier: Earlier, log: Log, options: Options) -> pl.DataFrame | None:
+    """Return item and topic where the user has given any, now or before. Items that are left out keep their topics."""
+    stated, before = read_topics(options.topics, log), earlier.summary["settings"].get("topics")
+    if stated is None and isinstance(before, str):
+        stated = if_present(before, read_topics, log)
+    were_given = earlier.summary.get("topic_verdict", {}).get("sources") == [GIVEN]
+    if were_given or (stated is not None and len(earlier.topic_names) > 1):
+        return _overlaid(
+            pl.DataFrame({"item": earlier.items, "topic": earlier.topic_names.gather(earlier.topic)}), stated
+        )
+    return stated
 
 
 def _overlaid(old: pl.DataFrame, new: pl.DataFrame | None) -> pl.DataFrame:
@@ -117,36 +140,37 @@ def _stated_skills(earlier: Earlier, log: Log) -> pl.DataFrame | None:
     known = table.filter(pl.col("item").is_in(earlier.items.implode()))
     if log.reading.layout != EXPORT.name and 2 * len(known.filter(named)) < len(known):
         return None
-    if earlier.labels is not None:  # a label stands for the skill that has most of its items, as in the service
-        home = earlier.skills.gather(strongest(earlier.labels.T @ earlier.predictor.reported.q.matrix(), 1)[:, 0])
-        table = table.with_columns(
-            pl.when(named).then("skill").otherwise(pl.col("skill").replace(earlier.label_names, home))
-        )
     return table
 
 
 def told_places(
     earlier: Earlier, log: Log, options: Options, given: Given, items: pl.Series
-) -> tuple[list[str], Features]:
-    """The skills' names, with those that labels bring; and for each item that is told its place, a row of them.
+) -> tuple[list[str], Features, Flags]:
+    """Return the skills' names, with those that labels bring; the rows that labels give; and which of those are held.
 
     A new item goes to the skill that its label names, and a label that no earlier item has is a new skill. With
-    `keep_labels`, so does every item.
+    `keep_labels`, so does every item. A label that mostly earlier items have stands for the skill that holds them.
+    One that mostly new items have is a new skill too, since its few earlier items may have been labelled wrongly; but
+    its items are not held there.
     """
-    names, table = earlier.skills, _stated_skills(earlier, log)
-    movable = items if options.keep_labels else items[earlier.answered :]
+    names, old = earlier.skills, earlier.items[: earlier.answered]
+    table = stated = _stated_skills(earlier, log)
     if given.hints.labels is not None:
-        labels = label_table(given.hints.labels, given.items, given.label_names)
-        met = labels.filter(pl.col("item").is_in(items[: earlier.answered].implode()))["skill"]
-        naming = pl.col("skill").is_in(names.implode()) | ~pl.col("skill").is_in(met.implode()) | options.keep_labels
-        labels = labels.filter(naming.all().over("item"))
-        table = labels if table is None else _overlaid(table, labels)
+        table = label_table(given.hints.labels, given.items, given.label_names)
+        if stated is not None:
+            table = _overlaid(stated, table) if options.keep_labels else _overlaid(table, stated)
     if table is None:
-        return names.to_list(), sparse.csr_array((len(items), len(names)))
-    table = table.filter(pl.col("item").is_in(movable.implode()))
+        return names.to_list(), sparse.csr_array((len(items), len(names))), np.zeros(len(items), bool)
+    table = table.filter(pl.col("item").is_in(items.implode()))
+    if not options.keep_labels:
+        is_old, is_skill = pl.col("item").is_in(old.implode()), pl.col("skill").is_in(names.implode())
+        table = table.with_columns(earlier=pl.when(is_skill).then(0).otherwise(is_old.mean().over("skill")))
+        table = table.filter(~is_old, (pl.col("earlier") < 0.5).all().over("item"))
     if not options.skills:
         names = pl.concat([names, table["skill"].sort()]).unique(maintain_order=True)
-    return names.to_list(), label_features(named_rows(table, names), items, names)
+    table = named_rows(table, names)
+    held = table if options.keep_labels else table.filter(earlier=0)
+    return names.to_list(), label_features(table, items, names), items.is_in(held["item"].implode()).to_numpy()
 
 
 def norms_with(old: Norms | None, answers: Answers, memory: Memory, gaussian: bool, outweighs: bool) -> Norms:

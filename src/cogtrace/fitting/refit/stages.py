@@ -1,27 +1,37 @@
-"""The order of a refit's stages."""
+"""The order of a refit's stages.
+
+A log that holds most of the answers ever seen gets an ordinary search, in which the earlier map is the one to beat.
+A smaller one only revises that map, and keeps the earlier blend.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from cogtrace.discovery import revision, search
+from cogtrace.discovery.candidates import EARLIER, Candidate
+from cogtrace.discovery.choice import Choice
+from cogtrace.discovery.evidence import FOR_BLEND, Evidence, Memory
 from cogtrace.discovery.holdout import FEWEST_STUDENTS
-from cogtrace.discovery.result import Job
-from cogtrace.discovery.revision import Memory
+from cogtrace.discovery.result import Discovery, EarlierMap, Job, Member
+from cogtrace.discovery.topics import Topics
 from cogtrace.fitting import overlap
 from cogtrace.fitting.arrays import answers_of, item_totals
-from cogtrace.fitting.everyone import expectation_of
+from cogtrace.fitting.everyone import expectation_of, on_everyone
 from cogtrace.fitting.hints import text_columns
 from cogtrace.fitting.options import Options
-from cogtrace.fitting.parts import Divided, Parts, at_hand, divided, size_of
-from cogtrace.fitting.pipeline import Found, Refit
-from cogtrace.fitting.refit.blend import Quarter, with_earlier_blend
-from cogtrace.fitting.refit.earlier import Earlier, given_with, inherited, norms_with, told_places
-from cogtrace.fitting.refit.maps import Maps
+from cogtrace.fitting.parts import Divided, at_hand, divided, parts_of, size_of
+from cogtrace.fitting.pipeline import Found, Refit, job_of, searched
+from cogtrace.fitting.refit.earlier import Earlier, given_with, inherited, norms_with, stated_topics, told_places
+from cogtrace.fitting.topics import continued_topics, topics_of
 from cogtrace.logs import Log
-from cogtrace.model.parameters import LEARN, NEVER
+from cogtrace.model import em
+from cogtrace.model.parameters import LEARN, NEVER, Parameters, with_items
+from cogtrace.model.remapping import of_first_items
 from cogtrace.model.workers import Workers
 from cogtrace.progress import Progress
+from cogtrace.tracing.predictor import Predictor
 
 
 def continue_fit(
@@ -30,43 +40,58 @@ def continue_fit(
     whole, options = divided(whole) if isinstance(whole, Log) else whole, inherited(options, earlier)
     log, scale, size, known = at_hand(whole), earlier.scale, size_of(whole), earlier.answered
     items = pl.concat([earlier.items[:known], log.items.alias("item")]).unique(maintain_order=True)
-    parts = whole.parts if isinstance(whole, Divided) else Parts([log])
+    parts, new = parts_of(whole), len(items) - known
     totals = np.sum(list(parts.map(lambda part: item_totals(part, scale, items))), axis=0)
     sketch = np.sum(list(parts.map(overlap.sketch_of)), axis=0)
-    before, means = np.pad(
-        np.array([earlier.item_answers, earlier.item_means])[:, :known], ((0, 0), (0, len(items) - known))
-    )
+    before, means = (np.pad(each[:known], (0, new)) for each in (earlier.item_answers * 1.0, earlier.item_means))
     both = overlap.shared(earlier.sketch, sketch, before, totals[0]).round()
-    memory = Memory(before - both, (before - both) / before.clip(min=1))
+    sketch = overlap.united(earlier.sketch, sketch, before.sum(), size.answers, both.sum())
+    old = of_first_items(earlier.predictor.reported, known)
+    memory = Memory(with_items(old, np.zeros(new, int)), before - both, (before - both) / before.clip(min=1))
     totals += memory.answers, memory.answers * means
 
-    given = given_with(earlier, log, options, items, totals[0])
-    answers, old = answers_of(log, scale, items).canonical(), earlier.predictor
-    spec = options.spec(scale, answers.shows_change or bool((old.reported.rates[:, LEARN] > NEVER).any()))
-    # Only a log that outweighs what is left of the earlier ones tests the map, and chooses the blend again.
+    given, stated = given_with(earlier, log, options, items, totals[0]), stated_topics(earlier, log, options)
+    names, told, held = told_places(earlier, log, options, given, items)
+    offered = log.reading.label_columns, text_columns(log)
+    answers, norms = answers_of(log, scale, items).canonical(), earlier.predictor.norms
+    spec = options.spec(scale, answers.shows_change or bool((old.rates[:, LEARN] > NEVER).any()))
     outweighs = size.answers > memory.answers.sum() and answers.students >= FEWEST_STUDENTS
-    if not spec.classic and (outweighs or old.norms is not None):
-        answers = replace(answers, norms=norms_with(old.norms, answers, memory, spec.gaussian, outweighs))
-    hints, combine = given.hints.of_items(np.arange(len(items))), options.combine or given.combine
-    spec = spec.suited_to(answers)
-    job = Job(spec, answers, hints, options.skills, options.keep_labels, int(options.seed), workers, progress, combine)
+    if not spec.classic and (outweighs or norms is not None):
+        answers = replace(answers, norms=norms_with(norms, answers, memory, spec.gaussian, outweighs))
+    job = job_of(options, spec, answers, given, workers, progress)
+    job = job._replace(earlier=EarlierMap(old.q, earlier.confidence[old.q.main_entries()], told, held, memory))
 
-    progress("Bringing the map up to date", 0, 1)
-    maps = Maps(job, earlier, memory, expectation_of(job, whole, scale, items) if isinstance(whole, Divided) else None)
-    quarter = Quarter(maps) if outweighs else None
-    reported = maps.revised(*told_places(earlier, log, options, given, items), tested=outweighs)
-    done = with_earlier_blend(maps, reported) if quarter is None else quarter.with_new_blend(reported)
+    evidence, everyone, held_out = job.evidence(), expectation_of(job, whole, scale, items), None
+    if outweighs:
+        discovery, predictor, held_out = searched(job, evidence, options, everyone)
+    else:
+        discovery, predictor = _with_earlier_blend(job, evidence, earlier, everyone)
+    if stated is not None or (outweighs and len(earlier.topic_names) == 1):
+        topics = topics_of(job, evidence, discovery, items, stated)
+    else:
+        kept = Topics(earlier.topic[:known], earlier.topic_confidence[:known])
+        topics = continued_topics(job, evidence, discovery, kept, earlier.topic_names.to_list())
+    refit = Refit(names, int(both.sum()), earlier.summary)
     return Found(
-        options,
-        job,
-        given,
-        scale,
-        size,
-        totals,
-        done.discovery,
-        done.predictor,
-        done.held_out,
-        (log.reading.label_columns, text_columns(log)),
-        overlap.united(earlier.sketch, sketch, before.sum(), size.answers, both.sum()),
-        Refit(done.names, int(both.sum()), earlier.summary),
+        options, job, given, scale, size, totals, offered, sketch, discovery, predictor, held_out, topics, refit
     )
+
+
+def _with_earlier_blend(
+    job: Job, evidence: Evidence, earlier: Earlier, everyone: em.EStep | None
+) -> tuple[Discovery, Predictor]:
+    """Return the revised map, and the earlier blend with each of its maps extended to the new items and fitted."""
+    found = search.follow(job, evidence, Choice(Candidate(EARLIER)), [], [])
+    reported = found.reported.parameters.q.main_skills()
+
+    def member(old: Parameters) -> Member:
+        assert evidence.memory is not None
+        old = of_first_items(old, earlier.answered)
+        start = with_items(old, revision.new_places(evidence, old.q, np.random.default_rng(job.seed), also=[reported]))
+        own = replace(evidence, memory=evidence.memory._replace(parameters=start))
+        return Member(own.spec, own.fit(start, FOR_BLEND).parameters, own.memory)
+
+    members = {str(number): member(old) for number, old in enumerate(earlier.predictor.maps[1:])}
+    found = on_everyone(job, found._replace(others=members), everyone)
+    maps = found.reported.parameters, *(each.parameters for each in found.others.values())
+    return found, earlier.predictor._replace(maps=maps, norms=job.answers.norms)

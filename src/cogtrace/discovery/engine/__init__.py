@@ -1,0 +1,64 @@
+"""The one engine of the search, the audit and the refit: from a map, and a prior belief in it, make the edits that pay.
+
+Each edit raises
+
+    log p(answers | map, parameters) + log p(parameters) + log p(map)
+
+where p(map) is in `prior.py`. `items.py` finds the gains of moves, adds and drops, `skills.py` those of splits and
+merges, and `draft.py` applies them.
+"""
+
+import numpy as np
+
+from cogtrace.discovery.engine.draft import Draft
+from cogtrace.discovery.engine.items import options_of, swept
+from cogtrace.discovery.engine.prior import PRICE, Prior
+from cogtrace.discovery.engine.skills import merge, split
+from cogtrace.discovery.evidence import Evidence
+from cogtrace.model.arrays import Flags, Floats, Ints
+from cogtrace.model.parameters import Parameters
+
+_MOST_ROUNDS = 6
+_SETTLED = 0.02  # the share of the items that still move when another round is not worth its time
+
+
+def refined(evidence: Evidence, prior: Prior, draft: Draft, rng: np.random.Generator) -> Draft:
+    """Return the draft after rounds in which items move, and skills with no held item split and merge."""
+    movable = _movable(prior)
+    for _ in range(_MOST_ROUNDS if movable.any() else 0):
+        before, draft = draft, swept(evidence, prior, draft, rng, movable, sampled=True)
+        changed = np.mean(before.q.main_skills() != draft.q.main_skills()) > _SETTLED
+        if not prior.counted:
+            held = np.unique(draft.q.skill[~movable[draft.q.entry_items()]])
+            draft, splits = split(evidence, prior, draft, np.setdiff1d(draft.q.skill, held), rng)
+            draft, merges = merge(evidence, prior, draft, held)
+            changed = changed or bool(splits or merges)
+        if not changed:
+            break
+    return swept(evidence, prior, draft, rng, movable)
+
+
+def objective(evidence: Evidence, parameters: Parameters) -> float:
+    """Return the log likelihood of an answer, less the price of the map's skills."""
+    skills = len(np.unique(parameters.q.skill))
+    return float(evidence.item_likelihoods(parameters).sum() / len(evidence.answers) - PRICE * np.log2(skills))
+
+
+def posterior(
+    evidence: Evidence, prior: Prior, draft: Draft, draws: int, rng: np.random.Generator
+) -> tuple[Floats, Ints]:
+    """Return each item's chance of the skill that it has, given the others'; and (draws, items) of sampled skills."""
+    skill, movable = draft.q.main_skills(), _movable(prior)
+    chance, samples = np.ones(len(skill)), np.tile(skill, (draws, 1))
+    if movable.any():
+        options = options_of(evidence, prior, draft, movable, rng)
+        item, _, added = options.edits
+        target = np.where(added >= 0, added, draft.home.main_skills()[item])
+        chance[movable] = options.chances(options.best(1.0 * (target == skill[item])))
+        for sample in samples:
+            sample[movable] = target[options.best(options.odds + rng.gumbel(size=len(item)))]
+    return chance, samples
+
+
+def _movable(prior: Prior) -> Flags:
+    return np.isfinite(prior.stay)

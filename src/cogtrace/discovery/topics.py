@@ -1,0 +1,141 @@
+"""Topics: the few parts of a course that its teacher would name.
+
+A few labels are the topics as they stand. Otherwise the text, the labels and the students each have a say. The students
+speak by the order of their practice or by residual covariance, whichever shows more on the other half of them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cogtrace.discovery import consensus, graphs
+from cogtrace.discovery.candidates import MANY_GROUPS, TWO_GROUPS, Candidate, grouping
+from cogtrace.discovery.clustering import by_majority, communities, joined_down, renumbered, spread
+from cogtrace.discovery.covariance import MOST_GROUPS, group_variance, is_real
+from cogtrace.discovery.evidence import ANSWERS, LABELS, ORDER, TEXT, Evidence
+from cogtrace.discovery.holdout import FEWEST_STUDENTS
+from cogtrace.discovery.result import Discovery
+from cogtrace.model.arrays import Floats, Ints
+from cogtrace.model.metrics import Difference
+from cogtrace.model.skillmap import one_hot
+
+GIVEN, SKILLS = "given", "skills"  # as sources
+_RUNS = 4
+
+
+class Topics(NamedTuple):
+    topic: Ints  # (items,)
+    confidence: Floats  # (items,)
+    sources: Sequence[str] = ()
+    repeatability: float | None = None  # of the students' say, between two halves of them
+    variance: Difference | None = None  # of students on the topics, beyond their general ability
+
+
+class _Tested(NamedTuple):
+    candidate: Candidate
+    repeatability: float
+    variance: Difference | None
+
+    @property
+    def merit(self) -> float:
+        z = 0.0 if self.variance is None else self.variance.mean / self.variance.standard_error
+        return z * self.repeatability
+
+
+def given_topics(evidence: Evidence, topic: Ints, count: int, source: str = GIVEN) -> Topics:
+    """Return `count` topics as they are given. An item with -1 joins its neighbours', or else a further topic."""
+    placed = topic
+    for each in (LABELS, TEXT, ORDER, ANSWERS):
+        if each in evidence.sources and (placed < 0).any():
+            placed = spread(evidence.graph(each), placed)
+            votes = graphs.row_shares(evidence.graph(each) @ one_hot(placed + 1).matrix())
+    confidence, free = np.ones(len(topic)), np.flatnonzero(topic < 0)
+    if len(free):
+        confidence[free] = votes[free, placed[free] + 1]
+    placed = np.where(placed >= 0, placed, count)
+    return Topics(placed, confidence, [source], None, _variance(evidence, placed))
+
+
+def find_topics(evidence: Evidence, skills: Discovery, seed: int) -> Topics:
+    labels, q, rng = evidence.hints.labels, skills.reported.parameters.q, np.random.default_rng(seed)
+    if labels is not None and 1 < labels.shape[1] <= MOST_GROUPS:
+        found = given_topics(evidence, evidence.hints.main_labels, labels.shape[1], LABELS)
+        return found._replace(topic=renumbered(found.topic))
+    given = [TEXT] if TEXT in evidence.sources else []
+    unit = q.main_skills() if skills.grouped is None else skills.grouped
+    if labels is not None and labels.shape[1] > 1:
+        given, unit = [LABELS, *given], evidence.hints.main_labels
+
+    halves, best = list[Evidence](), None
+    if evidence.answers.students >= FEWEST_STUDENTS:
+        _ = evidence.residuals  # fitted once, for all the halves
+        halves = [evidence.of_students(each) for each in consensus.halvings(evidence.answers, _RUNS, rng)]
+        best = _best_of_students(evidence, halves[:2], rng)
+    if best is None and not given:
+        return _from_skills(evidence, skills, unit)
+
+    fresh = _grouped(evidence, given, best and best.candidate, rng)
+    runs = [_grouped(half, given, best and best.candidate, rng) for half in halves or [evidence] * _RUNS]
+    # Topics pool many labels or skills, and do not cut across them. Beside a few skills, they are what divides those.
+    pools = LABELS in given or len(np.unique(unit)) > len(np.unique(fresh))
+    topic, *pooled = (by_majority(each, unit) if pools else each for each in (fresh, *runs))
+    topic = renumbered(topic)
+    confidence = consensus.confidence(one_hot(topic), pooled)[0]
+    if best is None:
+        return Topics(topic, confidence, given, None, _variance(evidence, topic))
+    variance = group_variance((halves[run ^ 1].residuals, runs[run]) for run in (0, 1))
+    return Topics(topic, confidence, [*given, *best.candidate.sources], best.repeatability, variance)
+
+
+def _best_of_students(evidence: Evidence, halves: list[Evidence], rng: np.random.Generator) -> _Tested | None:
+    """Return the way to group items that has most to show when made on each half and tested on the other."""
+
+    def tested(candidate: Candidate) -> _Tested:
+        runs = [grouping(candidate, half, rng) for half in halves]
+        agreement = consensus.repeatability(runs, [half.answers.item_counts for half in halves])
+        variance = group_variance((half.residuals, run) for half, run in zip(halves[::-1], runs, strict=True))
+        # Each half's test rests on the other's grouping, so the two are not independent, and count as one.
+        variance = variance and variance._replace(standard_error=variance.standard_error * np.sqrt(2))
+        return _Tested(candidate, max(agreement or 0.0, 0.0), variance)
+
+    two, many = tested(Candidate(TWO_GROUPS)), tested(Candidate(MANY_GROUPS))
+    # Many groups say more, unless they are largely noise beside the two.
+    by_answers = many if is_real(many.variance) and 2 * many.repeatability >= two.repeatability else two
+    passed = [by_answers] if is_real(by_answers.variance) else []
+    if evidence.shows_order:
+        by_order = tested(Candidate(ORDER, 1.0))
+        # One sequence for all has no boundaries of its own: any cuts would repeat. Units taken in several orders have.
+        if is_real(by_order.variance) or not graphs.is_one_sequence(evidence.answers):
+            passed.append(by_order)
+    return max(passed, key=lambda each: each.merit, default=None)
+
+
+def _grouped(evidence: Evidence, given: list[str], candidate: Candidate | None, rng: np.random.Generator) -> Ints:
+    """Return at most MOST_GROUPS groups, from what the user gave and what these students say."""
+    each = [evidence.graph(source) for source in given]
+    if candidate is not None and candidate.kind == ORDER:
+        each.append(evidence.graph(ORDER))
+    elif candidate is not None:
+        group = grouping(candidate, evidence, rng)
+        if not given:
+            return group
+        each.append(graphs.same_group(one_hot(group + 1).matrix()[:, 1:]))
+    graph = graphs.pooled(each)
+    # Each graph has less say in a pool, where a coarse one would otherwise drown a finer one.
+    return joined_down(graph, communities(graph, (1 + len(each)) / 2, rng), MOST_GROUPS)
+
+
+def _from_skills(evidence: Evidence, skills: Discovery, skill: Ints) -> Topics:
+    """Return the skills as topics, pooled if they are many. With no evidence of any kind, that is one topic."""
+    if not np.ptp(skill):
+        return Topics(np.zeros(len(skill), int), np.ones(len(skill)))
+    topic = joined_down(evidence.graph(ANSWERS), skill, MOST_GROUPS)
+    confidence = skills.confidence[skills.reported.parameters.q.main_entries()]
+    return Topics(topic, confidence, [SKILLS], skills.repeatability, skills.comparison and skills.comparison.variance)
+
+
+def _variance(evidence: Evidence, topic: Ints) -> Difference | None:
+    if evidence.answers.students < FEWEST_STUDENTS or not np.ptp(topic):
+        return None
+    return group_variance([(evidence.residuals, topic)])
