@@ -48,12 +48,13 @@ def test_practice_after_mastery_counts_answers_that_follow_it(analysis, runs):
     assert min(expected.values()) > 0
 
 
-def test_stuck_students_have_practised_long_and_still_fail(analysis, runs):
+def test_stuck_students_have_practised_long_or_fail_plainly(analysis, runs):
     mastery = {(student, skill): value for student, skill, value, *_ in analysis.mastery.rows()}
+    most_right = {4: 0, 5: 0, 6: 0, 7: 1, 8: 1, 9: 2, 10: 5}  # by the number of recent answers
     expected = {
         key
         for key, run in runs.items()
-        if len(run) >= 10 and mastery[key] < 0.5 and sum(answer["outcome"] for answer in run[-10:]) <= 5
+        if mastery[key] < 0.5 and sum(answer["outcome"] for answer in run[-10:]) <= most_right.get(len(run[-10:]), -1)
     }
     assert set(analysis.mastery.filter(status="stuck").select("student", "skill").rows()) == expected != set()
 
