@@ -46,6 +46,6 @@ def test_a_refit_keeps_the_model_or_asks():
     earlier = CognitiveTracer(skills=1, quiet=True).fit(frame(RIGHT))
     refit = CognitiveTracer(from_model=earlier, quiet=True).fit(frame([0.5, *RIGHT[1:] * 1.0]))
     said = " ".join(refit.summary_["warnings"])
-    assert ("takes part marks" in said, "afresh" in str(refit.summary_)) == (True, False)
+    assert ("takes part marks" in said, "started afresh" in str(refit.summary_)) == (True, False)
     with pytest.raises(InputError, match=r"earlier model was fitted on 0 or 1.*--afresh"):
         CognitiveTracer(from_model=earlier, quiet=True).fit(frame(OUT_OF_10))

@@ -42,4 +42,4 @@ def test_columns_pass_mark_and_scale_are_remembered(run, tmp_path):
     with pytest.warns(cogtrace.CogtraceWarning, match="above 10, but the model was fitted on outcomes of up to"):
         model.mastery("out_of_10.csv")
     with pytest.warns(cogtrace.CogtraceWarning, match="scale is not carried over"):
-        cogtrace.CognitiveTracer(skills=1, classic=True, from_model=model).fit("out_of_10.csv")
+        cogtrace.CognitiveTracer(skills=1, classic=True, from_model=model, afresh=True).fit("out_of_10.csv")

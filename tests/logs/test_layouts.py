@@ -97,6 +97,11 @@ def test_question_1_of_two_topics_is_not_one_answer(second, save):
     assert len(read_log(save("id,student,item,correct,skill\n1,s,p,1,area\n2,s,p,1,units\n"))) == 2
 
 
+def test_questions_that_are_numbered_within_a_quiz_are_not_merged(save):
+    with pytest.raises(InputError, match="--item 'quiz' --item 'question'"):
+        read_log(save("student,quiz,question,correct\ns,A,1,1\ns,A,2,1\ns,B,1,0\ns,B,2,1\n"))
+
+
 @pytest.mark.parametrize("column", ["id", "email", "class"])
 def test_namesakes_are_not_merged(column, save):
     path = save(f"{column},student,item,correct\n7,Wei,p,1\n7,Wei,q,1\n8,Wei,p,0\n8,Wei,q,0\n")
@@ -174,7 +179,7 @@ def test_retries_are_told_from_chance(students, items, own_items):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        ("student,quiz,question,correct\ns,A,1,1\nt,B,1,0\n", "--item 'quiz' --item 'question'"),
+        ("student,quiz,question,correct\ns,A,p7,1\nt,B,p7,0\n", "--item 'quiz' --item 'question'"),
         ("student,item,correct\nnan,p,1\n", "students, 'nan' is read as a name"),
         ("student,item,correct\nBo Li,p,1\nbo  li,p,1\n", "'Bo Li', 'bo  li'"),
         ("student,item,correct\n2.02E+11,p,1\n", "rounded student ids"),

@@ -39,6 +39,7 @@ def test_marks_are_divided_by_their_maxima(content, options, save, answers):
         ("student,item,score,max score\na,p,3,4\na,q,5,20\n", {"maximum": 1}, [3, 5]),
         ("student,p (2024),q (2025)\na,3,5\n", WIDE, [3, 5]),
         ("student,8 / 2,What is 45 / 9\na,2,5\n", WIDE, [2, 5]),
+        ("student,Solve x/5,q\na,4,5\n", WIDE, [4, 5]),
         ("student,p,q\nMark,4,5\nb,4,0\n", WIDE, [4, 5, 4, 0]),
         ("student,p,q\nMax,3,5\nb,4,0\n", WIDE, [3, 5, 4, 0]),
     ],

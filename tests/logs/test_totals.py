@@ -54,6 +54,13 @@ def test_no_student_is_taken_for_the_rounded_mean_of_items_on_different_scales()
     assert len(read(marks, [f"s{n}" for n in range(13)], [f"q{n}" for n in range(13)], wide=True).students) == 13
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_column_of_totals_makes_no_student_look_like_one(seed):
+    marks = np.random.default_rng(seed).integers(2, size=(28, 5))
+    log = read(np.column_stack([marks, marks.sum(1)]), [f"s{n}" for n in range(28)], [*"pqrst", "Alle"], wide=True)
+    assert len(log) == marks.size
+
+
 def test_subtotals_and_statistics():
     marks = simulated(0, 1, students=25, items=6)
     first, second = marks[:, :3], marks[:, 3:]

@@ -7,6 +7,7 @@ from typing import Any
 
 from cogtrace.errors import InputError
 from cogtrace.forks import refuse_after_fork
+from cogtrace.logs.files import limits
 from cogtrace.logs.files.coded import Coded
 from cogtrace.logs.files.headers import find, matches
 from cogtrace.logs.files.sources import Source, Wanted, opened, read_table
@@ -158,6 +159,8 @@ def _find_table(
         raise unrecognised(layouts, table, options.named)
     if layout.refusal:
         raise InputError(f"{table.name} {layout.refusal}")
+    if (layout.questions or layout.reshape) and len(table.headers) > limits.MAX_REPORT_COLUMNS:
+        raise InputError(f"{table.name} has more than {limits.MAX_REPORT_COLUMNS:,} columns, the limit for a report.")
     if layout.reshape:
         table = layout.reshape(table)
         table.check_limits()

@@ -61,6 +61,7 @@ PLAIN = Layout(
         "time",
     ),
     is_loose=True,
-    scope="quiz | quiz id | quiz name | test | test id | exam | assessment | assignment | worksheet | step | part",
+    scope="quiz | quiz id | quiz name | test | test id | exam | assessment | assignment | worksheet | step | part"
+    " | topic | unit | lesson | chapter",
 )
 WIDE = Layout("wide", shape="wide", by_option=True, is_loose=True, student=PLAIN.student, time=PLAIN.time)

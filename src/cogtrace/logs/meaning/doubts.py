@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import Coded
 from cogtrace.logs.files.headers import Columns, listed, matches
 from cogtrace.logs.meaning.draft import Draft
@@ -69,7 +70,7 @@ def about_retries(students: Coded, items: Coded, occasions: NDArray[np.int32] | 
 def about_log(
     draft: Draft, item: Columns, students: Coded, items: Coded, rows: NDArray[np.intp], outcome: NDArray[np.float64]
 ) -> Iterator[str]:
-    """Warnings about ids, many blanks, items that are numbered within a quiz, and marks on several scales."""
+    """Warnings about ids, blanks, items of several quizzes, and scales. Items numbered within a quiz are an error."""
     table = draft.table
     yield from about_ids(students.values, "student") + about_ids(items.values, "item")
     for role in ("student", "item"):
@@ -81,10 +82,15 @@ def about_log(
     for scope in [] if "item" in draft.options.named else matches(table.headers, draft.layout.scope)[:_MOST_COLUMNS]:
         pairs = pl.DataFrame({"item": items.codes, "scope": table.coded(*scope).codes[rows]}).unique()
         if shared := pairs.filter(pl.col("item").is_duplicated())["item"].n_unique():
-            yield (
-                f"{shared:,} of {len(items.values):,} items occur with more than one {table.title(scope)!r}, and each "
-                f"counts as one item. If they are different items, give {table.flags('item', (*scope, *item))}."
+            said = (
+                f"{shared:,} of {len(items.values):,} items occur with more than one {table.title(scope)!r}. If they "
+                f"are different items, give {table.flags('item', (*scope, *item))}. "
+                f"If not, give {table.flags('item', item)}."
             )
+            are_positions = items.values.str.contains(r"(?i)^(q|question)?\W*\d\d?[a-z]?$").all()
+            if draft.layout.is_loose and are_positions and 2 * shared > len(items.values):
+                raise InputError(f"{table.name}: {said}")
+            yield said
             break
     if not isinstance(draft.options.maximum, float):
         yield from _about_scales(items, outcome)

@@ -17,7 +17,7 @@ from cogtrace.logs.meaning.times import DAY
 
 _NO_REPEATS = np.empty((0, 2), np.intp)
 _ID = r"id$|\b(number|no)$|mail|login|user"
-_GROUPS = "class | class name | school | date of birth | dob"
+_GROUPS = "class | class name | school | date of birth | dob | last name | surname | nachname | apellidos | nom"
 _SAMPLE_ROWS = 20_000
 _CHANCE = 1e-6
 _REGRADED = 0.01

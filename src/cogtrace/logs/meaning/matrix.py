@@ -32,6 +32,8 @@ def _are_names(cells: Sequence[str], table: Table, is_value: Callable[[str], boo
     steps, are_distinct = np.diff(numbers), len(set(numbers)) == len(numbers)
     if min(numbers) > 10 * high or (are_distinct and (min(numbers) > 2 * high or max(numbers) > high == 1)):
         return True
+    if len(numbers) >= _BEYOND_CHANCE and are_distinct and np.ptp(numbers) < len(numbers):
+        return True
     if not (are_distinct and (steps > 0).all()):
         return None if are_distinct and len(numbers) >= _BEYOND_CHANCE and max(numbers) > 2 * high else False
     if len(numbers) >= _BEYOND_CHANCE:

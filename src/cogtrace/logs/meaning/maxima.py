@@ -20,8 +20,8 @@ Floats = NDArray[np.float64]
 _KEEPING = "--maximum 1 keeps marks as they are."
 _MARKS = r"(total|score|points?|pts|marks?|grade|value|punkte|punktzahl|puntos|puntuaci[oó]n|pontos|nota|note|punti)"
 _MAXIMUM = r"(m[aá]x|m[aá]xim(um|[ao]|al\w*)|possible|available|out of|bar[eè]me)"
-_POINTS = r"points|pts|punkte|punktzahl|puntos|pontos|punti|worth"
-_PEOPLE = r"m[aá]x(im[ao])?( marks?)?|marks"
+_POINTS = r"points|pts|punkte|punktzahl|puntos|pontos|punti"
+_PEOPLE = r"m[aá]x(im[ao])?( marks?| worth)?|marks|worth"
 _LONGEST_NAME = 60
 _EXTRA_CREDIT = 0.05
 _END_ROWS = 10
@@ -56,7 +56,7 @@ def from_headers(questions: list[Question], marks: Floats) -> list[Question]:
             are_in_words = (
                 all(each[2] for each in said.values()) and not np.nan_to_num(own).max(initial=0) <= 1 < most.min()
             )
-            if are_in_words or _bear_out(own, most):
+            if are_in_words or (2 * len(said) > len(questions) and _bear_out(own, most)):
                 return changed
     return questions
 
@@ -76,7 +76,9 @@ def row_of(draft: Draft, names: list[str], marks: Floats, is_total: NDArray[np.b
                     f"item is out of. Give --include {name!r} for a student, or --maximum {name!r}."
                 )
             continue
-        is_called = name == given or is_called_maximum(name) or re.fullmatch(_POINTS, words(name))
+        is_called = is_called_maximum(name) or re.fullmatch(_POINTS, words(name))
+        is_plain = re.search("possible|available|out of|maximum", words(name)) or _fit_under(others, own[:, None])
+        is_called = name == given or (is_called and is_plain)
         if is_called or (not name and row == rows[0] and has.any() and _bear_out(others[has], own[has])):
             draft.drop(np.array([row]), "row of maximum marks")
             return int(row)

@@ -108,6 +108,8 @@ class Sample(NamedTuple):
             return Keys(keys, f"{lead.title!r} holds dates, which may or may not be those of the answers", (*ties,))
         if hours is not None and np.nanmedian(hours.values - lead.values) < _EARLY:
             return Keys(keys, f"{hours.title!r} may be a date and a time of day, or a duration", (lead.at, *ties))
+        if all(lead is not each for each in named):
+            self.draft.notes.append(f"{lead.title!r} holds dates, so it gives the order. See --time and --file-order.")
         if keys == [lead.at] and lead.steps.min(initial=0) < 0 == lead.steps.max() and not self.draft.layout.sitting:
             self.draft.warnings.append(
                 f"The rows run from newest to oldest, but answers with the same {lead.title!r} keep their order, "

@@ -51,10 +51,10 @@ def drop_totals(draft: Draft, students: Coded, items: Coded, read: Marks) -> Non
         is_wide or (layout.is_loose and len(draft.kept) <= _MOST_ROWS)
     ):
         return
-    marks, kinds = read.values[read.cells.codes], [("student", students, items), ("item", items, students)]
+    marks, kinds = read.values[read.cells.codes], [("item", items, students), ("student", students, items)]
     _drop_closing_rows(draft, students, items, marks)
     if not layout.is_loose or (is_wide and "item" in draft.options.named):
-        del kinds[1]
+        del kinds[0]
     # Where the two kinds cross, a cell may follow only one. So doubts wait until no more is proven.
     for _ in range(3):
         before, doubts = draft.kept.sum(), []
@@ -134,10 +134,12 @@ def _find(grid: Grid, names: Sequence[str]) -> tuple[list[int], list[int]]:
         for is_border in (is_total | is_named, is_total | is_odd):
             section = np.cumsum(is_border | (lines == line))
             runs += [others & ~is_border & (section == section[line] - back) for back in (0, 1)]
+        usual = np.quantile(top[runs[2]], 0.7, method="lower") if runs[2].any() else 0
         for run in {run.tobytes(): run for run in runs if run.sum() > 1}.values():
+            highest = max(top[run].max(), usual)
             is_finer = (_decimals(marks[line, :, None]) > _decimals(marks[run].T)) & (2 * marks[line] % 1 > 0)
-            is_far = bool(is_finer.sum() > np.count_nonzero(marks[line]) / 3 or top[line] > 2 * top[run].max())
-            is_out = is_far or top[line] > top[run].max()
+            is_far = bool(is_finer.sum() > np.count_nonzero(marks[line]) / 3 or top[line] > 2 * highest)
+            is_out = is_far or top[line] > highest
             cells = _agreement(grid[line], grid[run], is_far, is_named[line])
             if 2 * run.sum() < others.sum() and not is_far:
                 cells -= _FOR_A_SECTION
@@ -169,9 +171,10 @@ def _agreement(line: Grid, parts: Grid, is_far: bool, is_named: bool) -> int:
     values, parts, counts = line[both], parts[:, both], counts[both]
     sums, slack = np.nansum(parts, axis=0), 0.5 * 10.0 ** -_decimals(values) + 1e-9
     ways = [(each, slack, 0) for each in (sums, sums / counts, sums / len(parts), 100 * sums / counts)]
-    if (has := sums > 0).sum() > 3 and is_far:  # Finding the ratio uses up a cell.
+    is_exact = is_far and len(values) > 3 and np.ptp(values) > 20 * slack  # Else any fit would do.
+    if is_exact and (has := sums > 0).any():  # Finding the ratio uses up a cell.
         ways.append((np.median(values[has] / sums[has]) * sums, slack * (1 + sums / np.median(sums[has])), 1))
-    if is_far and is_named and len(values) > len(parts):  # and finding weights, more
+    if is_exact and is_named and len(values) > len(parts):  # and finding weights, more
         weighted = np.nan_to_num(parts).T
         ways.append((weighted @ np.linalg.lstsq(weighted, values)[0], 1.5 * slack, len(parts) + 2))
     is_telling, found = 4 * (parts == values).sum(axis=0) < counts, [0]

@@ -76,6 +76,7 @@ def _questions(draft: Draft, student: Columns, reader: OutcomeReader) -> list[Qu
         questions = [each for each in layout.questions(table, draft.notes) if not named or each.column in named]
     else:
         others = {at for tier in layout.student for found in matches(table.headers, tier) for at in found}
+        others = {at for at in others if len(table.coded(at).values) > max(2, len(table) / 2)}  # Else it is no id.
         others |= {*student, *named_role(table, "time", options.named.get("time", ()))}
         questions = [Question(at, table.headers[at], cells) for at, cells in enumerate(table.cells)]
         questions = [questions[at] for at in named] or [each for each in questions if each.column not in others]
