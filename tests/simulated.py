@@ -45,3 +45,10 @@ def timed_log_of(**options):
     lapse = resumed & (rng.random(len(log)) < 0.7)
     timed = log.with_columns(timestamp=gaps, correct=log["correct"] * ~lapse)
     return timed.with_columns(timestamp=1_700_000_000 + pl.col("timestamp").cum_sum().over("student"))
+
+
+def marks_on_domains(students, domains, items_each, sd, seed=0):
+    """Students by items, and each item's domain. Beyond their ability, students differ on a domain with that sd."""
+    rng, domain = np.random.default_rng(seed), np.arange(domains * items_each) % domains
+    level = rng.normal(size=(students, 1)) + sd * rng.normal(size=(students, domains))[:, domain]
+    return rng.logistic(size=level.shape) < level - rng.normal(0, 0.7, len(domain)), domain

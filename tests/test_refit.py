@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 import cogtrace
 from cogtrace import CognitiveTracer, CogtraceWarning
+from cogtrace.discovery import revision
 from cogtrace.fitting import overlap, parts
 from cogtrace.model.anchors import Anchor
 from cogtrace.model.em import Expectation
@@ -141,6 +142,40 @@ def test_labels_are_read_as_the_earlier_items_use_them(course):
     first = CognitiveTracer(**CLAMPED).fit(renamed)
     model = CognitiveTracer(from_model=first, keep_labels=False).fit(students(course, 200, 210))
     assert skills_of(model) == {f"i{n:03}": ["topic 0", "topic 1", "mine", "topic 3"][n % 4] for n in range(24)}
+
+
+def test_one_item_with_the_label_of_a_later_unit_does_not_take_that_unit_with_it(course):
+    labelled = course.with_columns(topic=pl.when(ITEM == 0).then(pl.lit("topic 3")).otherwise("topic"))
+    labels = dict(labelled.select("item", "topic").unique().rows())
+    first = CognitiveTracer(labels=labels, skills=3).fit(students(labelled, 0, 300).filter(ITEM % 4 != 3))
+    assert agreement(first.skills_.filter(ITEM % 4 != 3), 4) == 1
+    model = refit(first, students(labelled, 300, 400))
+    assert agreement(model.skills_, 4) == 1
+    assert model.changes_.filter(change="new item")["item"].to_list() == [f"i{n:03}" for n in range(3, 24, 4)]
+
+
+def test_a_label_with_no_answers_is_named():
+    with pytest.warns(CogtraceWarning, match="No answered item has the label 'later'"):
+        CognitiveTracer(labels={"i000": "now", "x": "later"}, keep_labels=True).fit(log_of(2, 1, students=2))
+
+
+def test_a_bound_of_zero_is_not_overwritten_by_the_earlier_one(course):
+    few = students(course, 0, 5)
+    first = CognitiveTracer(**CLAMPED, classic=True, max_guess=0.3).fit(few)
+    assert refit(first, few).summary_["settings"]["max_guess"] == 0.3
+    assert refit(first, few, classic=True, max_guess=0).parameters_["guess"].max() < 1e-6
+
+
+def test_the_students_who_score_a_refit_have_no_part_in_revising_its_map(course, earlier, monkeypatch):
+    sizes, revised = [], revision.revised
+
+    def counting(job, evidence, rng):
+        sizes.append(evidence.answers.students)
+        return revised(job, evidence, rng)
+
+    monkeypatch.setattr(revision, "revised", counting)
+    assert refit(earlier, students(course, 0, 400)).summary_["held_out"]["students"] == 100
+    assert sizes == [300, 400]
 
 
 def test_items_keep_their_several_skills_answered_or_not():

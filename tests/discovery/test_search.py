@@ -20,6 +20,7 @@ from cogtrace.model.outcomes import choose_scale
 from cogtrace.model.parameters import Spec
 from cogtrace.model.skillmap import from_entries, one_hot
 from cogtrace.model.workers import SERIAL
+from cogtrace.results.verdict import _strength
 
 from simulated import agreement, log_of
 
@@ -59,6 +60,12 @@ def test_practice_order_gives_the_map_where_items_are_rare(by_units):
     model = by_units[1]
     assert agreement(model.skills_, 10) > 0.8
     assert model.summary_["verdict"]["sources"][0] == "practice order"
+
+
+def test_a_map_that_would_not_repeat_has_no_strong_evidence():
+    assert [_strength(10, repeatability) for repeatability in (None, 0.9, 0.6, 0.3)] == [
+        *("strong", "strong", "moderate", "weak")
+    ]
 
 
 def test_a_table_of_contents_is_not_taken_for_skills():

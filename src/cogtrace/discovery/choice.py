@@ -123,15 +123,14 @@ def _explore(tried: "Scores", standing: Candidate | None) -> list[Candidate]:
     rivals.append(divided)
     if ANSWERS in tried.best_grouping([*rivals, *_given(job)]).sources:
         rivals = _with_refined(tried, rivals, divided)
-    if LABELS in sources and standing != Candidate(EARLIER):
-        rivals += [Candidate(LABELS), Candidate(LABELS, refined=True)]
-        tried.add("Editing the labels", rivals[:-1])
     # A chain for each item can show only where students meet items again.
     if 2 * len(graphs.first_answers(evidence.answers)) < len(evidence.answers):
         rivals.append(Candidate(EACH_ITEM))
-    tried.add("Editing the labels", rivals)
-    if job.earlier is not None and job.earlier.told.nnz:  # no other map would heed the labels of its new items
-        return []
+    if LABELS in sources and standing != Candidate(EARLIER):
+        rivals += [Candidate(LABELS), Candidate(LABELS, refined=True)]
+    tried.add("Trying the remaining maps", rivals)
+    if job.earlier is not None and job.earlier.stands and job.earlier.told.nnz:
+        return []  # no other map would heed the labels of the new items
     if mostly_rare(job.answers.item_counts):  # a rare item is no skill
         return [each for each in rivals if each.kind == LABELS or tried.groups_items(each)]
     return rivals

@@ -5,12 +5,13 @@ from collections.abc import Container
 import numpy as np
 from scipy import sparse
 
-from cogtrace.discovery.graphs import Graph, row_shares, strongest
+from cogtrace.discovery.graphs import Graph, row_shares, strongest, summed_rows
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.compiling import kernel
 from cogtrace.model.skillmap import one_hot
 
 RESOLUTIONS = (1.0, 2.5, 6.0, 15.0, 40.0)
+_SETTLED = 0.02  # the share of the nodes that move in the last sweep
 _POWER_STEPS = 60
 _FEWEST_ITEMS = 3  # of a new group
 
@@ -23,8 +24,10 @@ def renumbered(group: Ints) -> Ints:
 
 def between(graph: Graph, group: Ints) -> Graph:
     """Return the graph of the groups: each edge is the sum of those between two groups' items."""
-    members = one_hot(group).matrix()
-    return sparse.csr_array(members.T @ (graph @ members))
+    groups = group.max() + 1
+    return summed_rows(
+        sparse.csr_array((graph.data, group[graph.indices], graph.indptr), (len(group), groups)), group, groups
+    )
 
 
 def communities(graph: Graph, resolution: float, rng: np.random.Generator) -> Ints:
@@ -34,7 +37,9 @@ def communities(graph: Graph, resolution: float, rng: np.random.Generator) -> In
     scikit-network's Louvain took two fifths of a fit of 18,000 items, and igraph's licence is not ours.
     """
     linked = np.flatnonzero(graph.sum(axis=1) > 0)
-    group, graph = np.full(graph.shape[0], -1), graph[linked][:, linked]
+    group = np.full(graph.shape[0], -1)
+    if len(linked) < len(group):
+        graph = graph[linked][:, linked]
     group[linked] = np.arange(len(linked))
     while graph.shape[0]:
         degree = graph.sum(axis=1)
@@ -50,31 +55,35 @@ def communities(graph: Graph, resolution: float, rng: np.random.Generator) -> In
 
 @kernel
 def _move_nodes(offsets: Ints, neighbour: Ints, weight: Floats, mass: Floats, order: Ints, group: Ints) -> None:
-    """From a group each, move nodes while the sum within groups of weight - mass * mass' rises."""
-    waiting, ties, group_mass = np.ones(len(group), np.bool_), np.zeros(len(group)), mass.copy()
-    moved = True
-    while moved:
-        moved = False
+    """From a group each, move nodes to raise the sum within groups of weight - mass * mass', until few still move."""
+    waiting, group_mass = np.ones(len(group), np.bool_), mass.copy()
+    ties, met, moves = np.zeros(len(group)), np.empty(len(group), np.int64), len(group)
+    while moves > _SETTLED * len(group):
+        moves = 0
         for node in order:
             if not waiting[node]:
                 continue
-            waiting[node], own, first, last = False, group[node], offsets[node], offsets[node + 1]
-            for edge in range(first, last):
-                if neighbour[edge] != node:
-                    ties[group[neighbour[edge]]] += weight[edge]
+            waiting[node], own, count = False, group[node], 0
+            for edge in range(offsets[node], offsets[node + 1]):
+                other = group[neighbour[edge]]
+                if neighbour[edge] != node and weight[edge] > 0:
+                    if ties[other] == 0:
+                        met[count] = other
+                        count += 1
+                    ties[other] += weight[edge]
             group_mass[own] -= mass[node]
             best, most = own, ties[own] - mass[node] * group_mass[own] + 1e-9
-            for edge in range(first, last):
-                other = group[neighbour[edge]]
+            for other in met[:count]:
                 gain = ties[other] - mass[node] * group_mass[other]
                 if gain > most:
                     best, most = other, gain
-            for edge in range(first, last):
-                ties[group[neighbour[edge]]] = 0
-                if best != own and group[neighbour[edge]] != best:
-                    waiting[neighbour[edge]] = moved = True
+                ties[other] = 0
             group[node] = best
             group_mass[best] += mass[node]
+            if best != own:
+                moves += 1
+                for edge in range(offsets[node], offsets[node + 1]):
+                    waiting[neighbour[edge]] = True
 
 
 def halves(graph: Graph, group: Ints, rng: np.random.Generator) -> Ints:

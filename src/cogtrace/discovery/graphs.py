@@ -1,7 +1,9 @@
 """Sparse item graphs, one for each kind of evidence that two items share a skill."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,15 +33,21 @@ _SIMILARITIES_AT_ONCE = 1 << 22
 
 def practice_order(answers: Answers) -> Graph:
     """Return items joined where a student meets them within a few steps of each other, weighted by 1 / distance."""
-    graph = sparse.csr_array((answers.items, answers.items))
-    if answers.occasion is not None:
-        return graph
-    student, item = owners(answers.offsets), answers.item
-    for distance in range(1, ORDER_REACH + 1):
-        linked = (student[distance:] == student[:-distance]) & (item[distance:] != item[:-distance])
-        ends = item[distance:][linked], item[:-distance][linked]
-        graph += sparse.csr_array((np.full(len(ends[0]), 1 / distance), ends), shape=graph.shape)
+    item, distance = answers.item, np.arange(1, ORDER_REACH + 1)
+    later = np.lib.stride_tricks.sliding_window_view(np.pad(item, (0, ORDER_REACH))[1:], ORDER_REACH)
+    left = np.repeat(answers.offsets[1:], np.diff(answers.offsets)) - np.arange(len(item))
+    weight = np.where((distance < left[:, None]) & (later != item[:, None]), 1 / distance, 0)
+    rows = ORDER_REACH * np.arange(len(item) + 1)
+    graph = summed_rows(
+        sparse.csr_array((weight.ravel(), later.ravel(), rows), (len(item), answers.items)), item, answers.items
+    )
     return graph + graph.T
+
+
+def summed_rows(matrix: Graph, group: Ints, groups: int) -> Graph:
+    """Return a row for each group: the sum of its own. A product does that without sorting any entries."""
+    members = sparse.csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), (groups, len(group)))
+    return members.tocsr() @ matrix
 
 
 def follows_order(answers: Answers, group: Ints) -> bool:
@@ -165,8 +173,11 @@ def similar_text(words: Features) -> Graph:
 
 def pooled(graphs: Sequence[Graph]) -> Graph:
     """Return one graph in which each of these has an equal say about every item."""
-    graph: Graph = sum(row_shares(each) for each in graphs)
-    return sparse.csr_array(graph + graph.T)
+    scaled = [graph.copy() for graph in graphs]
+    for graph in scaled:
+        share = 1 / np.maximum(graph.sum(axis=1), 1e-300)
+        graph.data *= share[owners(graph.indptr)] + share[graph.indices]
+    return reduce(operator.add, scaled)
 
 
 def row_shares(matrix: Graph) -> Graph:

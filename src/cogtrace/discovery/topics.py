@@ -22,6 +22,7 @@ from cogtrace.model.skillmap import one_hot
 
 GIVEN, SKILLS = "given", "skills"  # as sources
 _RUNS = 4
+_LEAST_SHARE = 1 / 3  # of the repeatability of two groups, for many to be preferred
 
 
 class Topics(NamedTuple):
@@ -71,7 +72,7 @@ def find_topics(evidence: Evidence, skills: Discovery, seed: int) -> Topics:
     if evidence.answers.students >= FEWEST_STUDENTS:
         _ = evidence.residuals  # fitted once, for all the halves
         halves = [evidence.of_students(each) for each in consensus.halvings(evidence.answers, _RUNS, rng)]
-        best = _best_of_students(evidence, halves[:2], rng)
+        best = _best_of_students(evidence, halves, rng)
     if best is None and not given:
         return _from_skills(evidence, skills, unit)
 
@@ -84,31 +85,41 @@ def find_topics(evidence: Evidence, skills: Discovery, seed: int) -> Topics:
     confidence = consensus.confidence(one_hot(topic), pooled)[0]
     if best is None:
         return Topics(topic, confidence, given, None, _variance(evidence, topic))
-    variance = group_variance((halves[run ^ 1].residuals, runs[run]) for run in (0, 1))
-    return Topics(topic, confidence, [*given, *best.candidate.sources], best.repeatability, variance)
+    return Topics(
+        topic, confidence, [*given, *best.candidate.sources], best.repeatability, _on_other_half(runs, halves)
+    )
 
 
 def _best_of_students(evidence: Evidence, halves: list[Evidence], rng: np.random.Generator) -> _Tested | None:
     """Return the way to group items that has most to show when made on each half and tested on the other."""
-
-    def tested(candidate: Candidate) -> _Tested:
-        runs = [grouping(candidate, half, rng) for half in halves]
-        agreement = consensus.repeatability(runs, [half.answers.item_counts for half in halves])
-        variance = group_variance((half.residuals, run) for half, run in zip(halves[::-1], runs, strict=True))
-        # Each half's test rests on the other's grouping, so the two are not independent, and count as one.
-        variance = variance and variance._replace(standard_error=variance.standard_error * np.sqrt(2))
-        return _Tested(candidate, max(agreement or 0.0, 0.0), variance)
-
-    two, many = tested(Candidate(TWO_GROUPS)), tested(Candidate(MANY_GROUPS))
-    # Many groups say more, unless they are largely noise beside the two.
-    by_answers = many if is_real(many.variance) and 2 * many.repeatability >= two.repeatability else two
-    passed = [by_answers] if is_real(by_answers.variance) else []
+    many, two = Candidate(MANY_GROUPS), Candidate(TWO_GROUPS)
+    passed = [
+        each for each in (_tested(many, halves[:2], rng), _tested(two, halves[:2], rng)) if is_real(each.variance)
+    ]
     if evidence.shows_order:
-        by_order = tested(Candidate(ORDER, 1.0))
+        by_order = _tested(Candidate(ORDER, 1.0), halves[:2], rng)
         # One sequence for all has no boundaries of its own: any cuts would repeat. Units taken in several orders have.
-        if is_real(by_order.variance) or not graphs.is_one_sequence(evidence.answers):
-            passed.append(by_order)
-    return max(passed, key=lambda each: each.merit, default=None)
+        counts = is_real(by_order.variance) or not graphs.is_one_sequence(evidence.answers)
+        if counts and all(by_order.merit > each.merit for each in passed):
+            return by_order
+    passed = [_tested(each.candidate, halves, rng) for each in passed]
+    # Many groups say more than two, unless they are largely noise.
+    return next((each for each in passed if each.repeatability >= _LEAST_SHARE * passed[-1].repeatability), None)
+
+
+def _tested(candidate: Candidate, halves: list[Evidence], rng: np.random.Generator) -> _Tested:
+    runs = [grouping(candidate, half, rng) for half in halves]
+    agreement = consensus.repeatability(runs, [half.answers.item_counts for half in halves])
+    return _Tested(candidate, max(agreement or 0.0, 0.0), _on_other_half(runs, halves))
+
+
+def _on_other_half(runs: list[Ints], halves: list[Evidence]) -> Difference | None:
+    """Return the variance that the first two runs show on each other's students.
+
+    Each test rests on the other's grouping, so the two are not independent, and count as one.
+    """
+    variance = group_variance([(halves[1].residuals, runs[0]), (halves[0].residuals, runs[1])])
+    return variance and variance._replace(standard_error=variance.standard_error * np.sqrt(2))
 
 
 def _grouped(evidence: Evidence, given: list[str], candidate: Candidate | None, rng: np.random.Generator) -> Ints:
