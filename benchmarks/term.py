@@ -38,8 +38,8 @@ def replay(train, test, first, seed, timed):
     whole = apart = fit(so_far[0], seed=seed, **first)[0]
     shares = []
     for number, log in list(enumerate(so_far))[1:]:
-        whole, seconds = fit(log, from_model=whole, seed=seed)
-        apart, fewer = fit(log.filter(instalment=number), from_model=apart, seed=seed)
+        whole, seconds = fit(log, from_model=whole, seed=seed, keep_labels=False)
+        apart, fewer = fit(log.filter(instalment=number), from_model=apart, seed=seed, keep_labels=False)
         if timed or number == INSTALMENTS - 1:
             fresh, afresh = fit(log, seed=seed)
             shares.append((seconds / afresh, fewer / afresh))

@@ -63,7 +63,7 @@ def test_one_trait_in_one_fixed_order_has_one_topic(seed):
 def test_the_units_of_one_skill_are_its_topics():
     model = CognitiveTracer(**ONE_SKILL).fit(log_of(40, 1, students=30, answers=28, unit=np.arange(40) % 4))
     assert agreement(model, np.arange(40) % 4) == 1
-    assert "do not clearly differ" in model.summary_["topic_verdict"]["text"]
+    assert model.summary_["topic_verdict"]["sources"] == ["practice order"]
 
 
 def test_many_labels_are_pooled_and_none_is_cut():
@@ -101,7 +101,7 @@ def test_items_without_a_given_topic_join_their_neighbours():
 
 @pytest.mark.parametrize(
     ("topics", "message"),
-    [({"i000": ["a", "b"]}, "gives several for 'i000'"), ({"other": "a"}, "None of the items")],
+    [({"i000": ["a", "b"]}, "gives several for 'i000'"), ({"other": "a"}, "No item of the mapping is in the log")],
 )
 def test_topics_that_cannot_stand_are_refused(topics, message):
     with pytest.raises(InputError, match=message):

@@ -172,7 +172,7 @@ def similar_text(words: Features) -> Graph:
 
 
 def pooled(graphs: Sequence[Graph]) -> Graph:
-    """Return one graph in which each of these has an equal say about every item."""
+    """Return one graph in which each of these has an equal say about every item: its rows as shares, both ways."""
     scaled = [graph.copy() for graph in graphs]
     for graph in scaled:
         share = 1 / np.maximum(graph.sum(axis=1), 1e-300)

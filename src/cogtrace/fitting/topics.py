@@ -31,8 +31,6 @@ def read_topics(source: Any, log: Log) -> pl.DataFrame | None:
     table = read_labels(source, log).table.select("item", topic="skill")
     if several := table.filter(pl.col("item").is_duplicated())["item"].unique(maintain_order=True).to_list():
         raise InputError(f"An item has one topic, but --topics gives several for {listed(several, 3)}. Keep one each.")
-    if not table["item"].is_in(log.items.implode()).any():
-        raise InputError(f"None of the items in {log.reading.source} has a topic. Check --topics.")
     return table
 
 
