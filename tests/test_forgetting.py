@@ -224,6 +224,11 @@ def test_a_lone_learner_is_checked_on_later_answers_and_not_sent_to_a_teacher(de
     assert "teacher" not in advice.items[0].reason
 
 
+def test_a_lone_learners_items_have_no_terms_of_their_own_and_still_a_difficulty(deck):
+    assert_allclose(fitted_of(deck).reported.deviation, 0, rtol=0, atol=1e-5)
+    assert deck.items_.select(pl.corr("difficulty", "mean_outcome")).item() < -0.9
+
+
 def test_a_saved_or_continued_model_still_fades(deck, cards, tmp_path):
     deck.save(tmp_path / "model.cogtrace")
     later = cards["time"].max() + 30 * DAY
@@ -274,4 +279,4 @@ def test_the_report_shows_the_curve_and_what_falls_due(case, tmp_path):
     section = (tmp_path / "report.html").read_text("utf-8").split('<section id="forgetting">')[1].split("</section>")[0]
     due = (model.review(log)["recall"] < 0.9).sum() / log["student"].n_unique()
     assert "Forgetting curve" in section
-    assert f'<td class="n">{round(due)}</td>' in section.split("Now</th>")[1].split("</tr>")[0]
+    assert f'<td class="n">{round(due)}</td>' in section.split("At the last answer</th>")[1].split("</tr>")[0]

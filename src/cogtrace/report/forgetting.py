@@ -15,7 +15,7 @@ from cogtrace.tracing.forecast import RETURN, by_gap
 from cogtrace.tracing.review import RETENTION
 
 _MOST_ANSWERS, _FEWEST_STUDENTS = 20_000, 50  # of the sample that stands for a large log
-_WAITS = {"Now": 0, "In 1 week": 7, "In 2 weeks": 14, "In 4 weeks": 28, "In 12 weeks": 84}  # days
+_WAITS = {"At the last answer": 0, "In 1 week": 7, "In 2 weeks": 14, "In 4 weeks": 28, "In 12 weeks": 84}  # days
 _FEW = 50  # answers, under which a point is hollow
 
 

@@ -37,7 +37,8 @@ def due_times(recall: Recall, met: Floats, retention: float) -> Floats:
     for _ in range(_MOST_STEPS):
         if not unsettled.any():
             break
-        items, old, new, at_old, at_new = (each[unsettled] for each in (items, old, new, at_old, at_new))
+        items, old, new = items[unsettled], old[unsettled], new[unsettled]
+        at_old, at_new = at_old[unsettled], at_new[unsettled]
         found[items] = between = new - at_new * (new - old) / (at_new - at_old)
         at_between = excess(items, between)
         crossed = (at_between < 0) != (at_new < 0)
