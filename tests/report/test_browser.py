@@ -100,6 +100,13 @@ def test_a_students_page_has_every_skill_and_every_answer(visit, school):
     open_student(page, name)
     own = csv(school, "mastery").filter(student=name)
     assert_standings(rows(listing(page, "skills")), "skill", own)
+    ranges = {
+        f"{row['proficiency_low']:.0%} to {row['proficiency_high']:.0%}".replace("%", "") for row in own.to_dicts()
+    }
+    assert set(listing(page, "skills").locator("td.n .under").all_text_contents()) == ranges
+    ends = listing(page, "skills").locator(".now").evaluate_all("dots => dots.map(dot => +dot.getAttribute('cy'))")
+    now = [number(each) for each in column(listing(page, "skills"), "Mastery")]
+    assert [100 * (27 - end) / 26 for end in ends] == pytest.approx(now, abs=0.01)
     assert sorted(page.locator(".reason").all_text_contents()) == sorted(own["reason"].drop_nulls())
     log = csv(school, "log").filter(student=name)
     expected, shown = load(school / "model.cogtrace").predict(log), every_row(listing(page, "answers"))

@@ -115,5 +115,5 @@ def test_a_skills_students_are_counted_as_in_the_table_of_mastery(model, course,
     counts = dict(own["status"].value_counts().rows())
     assert (
         f"Of 80 students who practised it, {counts['mastered'] / 80:.0%} have mastered it, {counts['stuck']} are stuck "
-        f"and 50 gave too few answers to say. On average they would now get {own['proficiency'].mean():.0%} of the"
+        f"and 50 gave too few answers to say. Their mean proficiency is {own['proficiency'].mean():.0%}."
     ) in page

@@ -123,9 +123,6 @@ class Analysis:
     @cached_property
     def topic_mastery(self) -> pl.DataFrame:
         """topic_mastery.csv."""
-        if not hasattr(self.model, "topic_mastery"):
-            numbers = dict.fromkeys(("answers", "mean_outcome", "proficiency", "gap"), pl.Float64)
-            return pl.DataFrame(schema={"student": pl.String, "topic": pl.String, **numbers, "weak": pl.Boolean})
         return self.model.topic_mastery(self.log)
 
     @cached_property

@@ -123,7 +123,7 @@ def _standings(mastery: pl.DataFrame, students: pl.Series, skills: pl.Series) ->
         "reason",
         "answers",
         mastery_percent(),
-        percents("^proficiency(_low|_high)?$", "recent_marks"),
+        percents("proficiency", "proficiency_low", "proficiency_high", "recent_marks"),
         student=codes(mastery["student"], students),
         skill=codes(mastery["skill"], skills),
     )

@@ -149,5 +149,5 @@ def standing(skill: dict[str, Any]) -> str:
     counts = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     return (
         f"Of {count(skill['students'], 'student')} who practised it, {counts}. "
-        f"On average they would now get {percent(skill['proficiency'])} of the marks on its typical items."
+        f"Their mean proficiency is {percent(skill['proficiency'])}."
     )

@@ -27,7 +27,7 @@ const statusColumn = {
 const proficiencyColumn = column(
   "Proficiency",
   (row) => row.proficiency,
-  (value, row) => [percent(value), row.proficiency_low != null && under(`${row.proficiency_low} to ${row.proficiency_high}`)],
+  (value, row) => [percent(value), row.proficiency_low < row.proficiency_high && under(`${row.proficiency_low} to ${row.proficiency_high}`)],
   "n",
 );
 const statusFilters = Object.entries(STATUSES).map(([status, { word }]) => ({ title: word, test: (row) => row.status === status }));

@@ -75,7 +75,7 @@ function classroom() {
       filters: [
         { title: "behind overall", test: (student) => student.behind },
         { title: "weak on a topic", test: (student) => [...student.topics.values()].some((row) => row.weak) },
-        { title: "stuck on a skill", test: (student) => student.stuck },
+        { title: "stuck on a skill", test: (student) => student.stuck && !data.quiz },
         { title: "nothing mastered", test: (student) => !student.mastered },
         { title: "mastered all that they practised", test: (student) => student.mastered === student.skills },
       ],
