@@ -13,7 +13,8 @@ ODD_SKILLS = {"topic 3": "Álgebra", "topic 4": "algebra II", "topic 9": LONG.fo
 _ROWS = """table => {
   const text = cell => {
     const copy = cell.cloneNode(true);
-    copy.querySelectorAll("td.n > .under, .under:not(:only-child), .reason, [aria-hidden]").forEach(each => each.remove());
+    const extras = "td.n > .under, .under:not(:only-child), .reason, [aria-hidden]";
+    copy.querySelectorAll(extras).forEach(each => each.remove());
     const list = [...copy.querySelectorAll("li")];
     return list.length ? list.map(each => each.textContent).join(" | ") : copy.textContent;
   };

@@ -20,3 +20,12 @@ def test_it_lists_parts_and_flags_and_says_what_it_checked(run):
 def test_it_does_not_overwrite_the_labels_that_it_checks(run):
     run("audit", "log.csv", "--labels", "topic", "-o", "out", "-q")
     assert "overwrite the input" in run("audit", "log.csv", "--labels", "out/skills.csv", "-o", "out", status=2).err
+    assert "of 0 of its 18 items" in run("apply", "out", "--accept", "", "-o", "labels.csv").out
+    refusals = {
+        "would overwrite": ("out", "--reject", "", "-o", "out/edits.json"),
+        "numbers, as in 2,3": ("out", "--accept", "first", "-o", "new.csv"),
+        "There is no finding '7'": ("out", "--accept", "7", "-o", "new.csv"),
+        "has no edits.json": ("log.csv", "--accept", "1", "-o", "new.csv"),
+    }
+    for message, arguments in refusals.items():
+        assert message in run("apply", *arguments, status=2).err

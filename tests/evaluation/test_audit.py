@@ -59,7 +59,10 @@ def test_each_kind_of_fault_is_found_and_mended(log):
 def test_unlabelled_items_are_placed_and_a_needless_label_is_dropped(log):
     labels = {item: label for item, label in TRUE.items() if item != "i001"} | {"i000": ["a", "b"]}
     result = examined(log, labels)
-    assert result.findings.select("kind", "item", "skill", "suggested").rows() == [("drop", "i000", "b", None)]
+    assert result.findings.select("kind", "item", "skill", "suggested").rows() == [
+        ("drop", "i000", "b", None),
+        ("place", None, None, None),
+    ]
     assert dict(result.skills.select("item", "skill").rows()) == TRUE
     assert result.items.filter(~pl.col("checked")).select("item", "reason").rows() == [("i001", "no label")]
 
@@ -119,6 +122,7 @@ def test_too_little_data_is_no_all_clear():
     assert "does not show that the labels are right" in result.headline
     assert result.coverage[0] == "Checked the labels of 0 of 18 items."
     assert "too little to tell" in result.items["reason"]
+    assert "try --classic" in result.coverage[-1]
 
 
 # Items 0 to 11 need one of four skills, and the rest need two.

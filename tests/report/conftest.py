@@ -70,10 +70,11 @@ def school(tmp_path_factory):
             {"i005": "Fracción 1", "i006": "Fracción 10", "i007": LONG.format(1), "i008": LONG.format(2)}
         ),
         pl.col("topic").replace(ODD_SKILLS),
+        unit=pl.format("Unit {}", pl.mean("correct").over("topic").rank("dense") // 6 + 1),
         correct=pl.when(item="i020").then(1 - pl.col("correct")).otherwise("correct"),
         timestamp=1_700_000_000 + 7200 * pl.int_range(pl.len()).over("student"),
     )
-    return written(tmp_path_factory.mktemp("school"), "fit", log, "--keep-labels")
+    return written(tmp_path_factory.mktemp("school"), "fit", log, "--keep-labels", "--topics", "unit")
 
 
 @pytest.fixture(scope="module")
@@ -84,10 +85,10 @@ def audits():
 
 @pytest.fixture(scope="module")
 def audited(tmp_path_factory, short_search, audits):
-    """The folder of an audit. Simulated, with two labels fused, one cut in two, and an item mislabelled."""
+    """The folder of an audit. Simulated: two labels fused, one cut in two, an item mislabelled and one unlabelled."""
     wrong = {f"i{number:03}": "topic 0" for number in range(1, 40, 5)}
-    wrong |= {f"i{number:03}": "<b>cut" for number in range(2, 40, 10)}
-    wrong |= {"i003": "topic 4"}
+    wrong |= {f"i{number:03}": '=<b>"cut", é' for number in range(2, 40, 10)}
+    wrong |= {"i003": "topic 4", "i039": None}
     log = log_of(40, 5, students=250, answers=80).with_columns(
         topic=pl.col("item").replace_strict(wrong, default=pl.col("topic")), wording="What is " + pl.col("item") + "?"
     )

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cogtrace import CognitiveTracer, load, read_log
+from cogtrace.cli import main
 from cogtrace.cli.courses import numbered_course
 from cogtrace.report import catalogue, classroom
 from cogtrace.report.analysis import analyse
@@ -75,7 +76,7 @@ def test_everyone_who_is_stuck_on_a_skill_can_be_listed(visit, school):
 
 def test_the_class_view_is_all_of_mastery_csv_and_students_csv(visit, school):
     part, cells = listing(visit(school), "classroom"), {}
-    for block in range(2):
+    for block in (1, 2):  # the first is of the topics
         part.get_by_label("Columns").select_option(index=block)
         shown = every_row(part)
         names = part.locator("th.cell button").evaluate_all("all => all.map(each => each.title.split('\\n')[0])")
@@ -235,19 +236,26 @@ def test_each_finding_shows_its_items_curves_and_counts(visit, audited):
         visit(audited),
         *(csv(audited, name) for name in ("findings", "finding_items", "log")),
     )
-    assert set(findings["kind"]) == {"move", "split", "merge"}
+    assert set(findings["kind"]) == {"move", "split", "merge", "place"}
     shown = rows(listing(page, "findings"))
     assert [(row["Change"], number(row["Answers"]), number(row["Students"])) for row in shown] == findings.select(
         "kind", "answers", "students"
     ).rows()
-    assert set(re.findall(r"\w+\.csv", page.locator("body").inner_text())) <= {path.name for path in audited.iterdir()}
+    assert set(re.findall(r"\w+\.csv", page.locator("body").inner_text())) - {"labels.csv"} <= {
+        path.name for path in audited.iterdir()
+    }
     for place, finding in enumerate(findings.iter_rows(named=True)):
         listing(page, "findings").locator("tbody a").nth(place).click()
         article, own = page.locator("article:visible"), members.filter(finding=finding["finding"])
-        expect(article).to_contain_text(f"{finding['answers']:,} answers by {finding['students']} students")
         parts = [{row["Item"] for row in every_row(part)} for part in listing(page, "items").all()]
         assert parts == [set(part["item"]) for part in own.partition_by("part")]
         expect(article).to_contain_text(f"What is {own['item'][0]}?")
+        if finding["kind"] == "place":
+            go_back(page)
+            continue
+        expect(article).to_contain_text(f"{finding['answers']:,} answers by {finding['students']} students")
+        links = article.locator("td a").evaluate_all("all => all.map(link => link.hash)")
+        assert sorted(links) == sorted(f"#finding-{each}" for each in own["by_finding"].drop_nulls())
         before, after = (article.get_by_role("img", name=name) for name in ("Before", "After"))
         lines = {"split": (1, 2), "merge": (2, 1), "move": (2, 2)}[finding["kind"]]
         assert (before.locator("polyline").count(), after.locator("polyline").count()) == lines
@@ -262,10 +270,35 @@ def test_each_finding_shows_its_items_curves_and_counts(visit, audited):
             assert gaps[finding["suggested"]] > gaps[finding["skill"]] + 10
         go_back(page)
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    expect(page.locator('.paper svg[aria-label^="Before"]')).to_have_count(len(findings))
+    expect(page.locator('.paper svg[aria-label^="Before"]')).to_have_count(len(findings) - 1)
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     unchecked = {row["Item"] for row in every_row(listing(page, "items")) if "not checked" in row.get("Remarks", "")}
     assert unchecked == set(csv(audited, "items").filter(~pl.col("checked"))["item"])
+
+
+def test_the_page_saves_the_file_that_the_command_writes(visit, audited, tmp_path):
+    page = visit(audited)
+
+    def assert_same(*choice):
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Save labels.csv").press("Enter")
+        with pytest.raises(SystemExit, match="0"):
+            main(["apply", str(audited), *choice, "-o", str(tmp_path / "labels.csv")])
+        assert download.value.path().read_bytes() == (tmp_path / "labels.csv").read_bytes()
+
+    assert_same("--accept", "")
+    page.get_by_label("Accept finding 2").press("Space")
+    listing(page, "findings").locator("tbody a").nth(2).click()
+    page.get_by_label("Accept this finding").check()
+    go_back(page)
+    expect(page.get_by_label("Accept finding 3")).to_be_checked()
+    expect(page.locator(".choice")).to_contain_text("--accept 2,3")
+    assert_same("--accept", "2,3")
+    page.get_by_role("button", name="Accept all").click()
+    for declined in ("4", "2"):
+        page.get_by_label(f"Accept finding {declined}").uncheck()
+        assert_same("--reject", declined)
+        page.get_by_label(f"Accept finding {declined}").check()
 
 
 @pytest.mark.parametrize(
@@ -358,7 +391,7 @@ def test_the_keyboard_alone_finds_a_student_and_comes_back_to_the_same_place(vis
     focused = page.locator(":focus")
 
     def tab_to(text, key="Enter"):
-        for _ in range(60):
+        for _ in range(90):
             page.keyboard.press("Tab")
             if re.match(
                 text, page.evaluate("(document.activeElement.labels?.[0] ?? document.activeElement).textContent")
@@ -396,7 +429,7 @@ def test_each_link_of_the_bar_brings_its_heading_into_view_from_any_page(visit, 
 
 
 def test_on_a_phone_nothing_is_wider_than_the_screen_and_every_column_can_be_reached(visit, school, audited):
-    for folder, views in ((school, ["top", "student-1", "skill-1"]), (audited, ["top", "finding-3"])):
+    for folder, views in ((school, ["top", "student-1", "skill-1", "topic-1"]), (audited, ["top", "finding-3"])):
         assert_fits_a_phone(visit(folder), views)
 
 
@@ -412,6 +445,7 @@ def test_a_print_has_every_row_and_column_and_leaves_the_screen_as_it_was(visit,
     assert all(item in text for item in csv(school, "items")["item"] if item.startswith("i0"))
     assert text.count("Opportunitytopractise") == 17
     chosen = mastery.filter(pl.col("student").str.starts_with("pupil-001"))
+    assert "Whattoreteach" in text
     assert text.count("✓") - 1 == len(chosen.filter(status="mastered"))  # the key has one
     assert "10of130studentsmatch" in text
     assert page.locator("main").inner_text() == before
@@ -423,7 +457,7 @@ def test_a_print_has_every_row_and_column_and_leaves_the_screen_as_it_was(visit,
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_axe_finds_no_fault_in_any_view(visit, school, audited, theme):
-    for folder, views in ((school, ["top", "student-1", "skill-1"]), (audited, ["top", "finding-3"])):
+    for folder, views in ((school, ["top", "student-1", "skill-1", "topic-1"]), (audited, ["top", "finding-3"])):
         page = visit(folder, theme=theme)
         paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert (paper == "rgb(255, 255, 255)") == (theme == "light")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from cogtrace import CognitiveTracer, Report, read_log
 
-from browsing import assert_accessible, assert_fits_a_phone, column, every_row, listing, number, printed, rows
+from browsing import assert_accessible, assert_fits_a_phone, column, csv, every_row, listing, number, printed, rows
 
 CARDS = ["What the {} is made of", "What to reteach", "Who needs help", "How far to trust it"]
 SCENARIO = "A gym has trainers and members. " * 8
@@ -38,7 +38,9 @@ def test_a_quiz_says_what_to_reteach_and_who_missed_what(visit, quiz, marks):
     page, first = visit(quiz), marks.head(25)
     assert page.locator(".overview h2").all_text_contents() == [each.format("quiz") for each in CARDS]
     expect(page.locator("#how-sure")).to_be_in_viewport(ratio=1)
-    expect(page.locator("#reteach li").first).to_have_text(re.compile(rf"{first['Q3'].mean():.0%}.*Q3.*is A ?⋈ ?B\?"))
+    expect(page.locator("#reteach ul").last.locator("li").first).to_have_text(
+        re.compile(rf"{first['Q3'].mean():.0%}.*Q3.*is A ?⋈ ?B\?")
+    )
     expect(page.locator("#needs a[href^='#student']").first).to_have_text("pupil 00")
     expect(page.locator("#how-sure")).to_contain_text("Cronbach's alpha")
     scores = first.drop("student").sum_horizontal()
@@ -61,6 +63,43 @@ def test_a_quiz_says_what_to_reteach_and_who_missed_what(visit, quiz, marks):
     assert_accessible(page, "light")
     assert_fits_a_phone(page, ["top", "student-1"])
     expect(page.locator("article:visible")).to_contain_text("Missed: 9 questions")
+
+
+def test_the_first_screen_of_a_course_names_what_the_files_show(visit, school):
+    page, log = visit(school), csv(school, "log")
+    assert page.locator(".overview h2").all_text_contents() == [each.format("course") for each in CARDS]
+    first = log.sort("timestamp").unique(["student", "item"], keep="first")
+    items, topics = (first.group_by(key).agg(pl.mean("correct")).sort("correct") for key in ("item", "unit"))
+    worst = page.locator("#reteach ul").all()
+    expect(worst[0].locator("li").first).to_have_text(f"{topics['correct'][0]:.0%}{topics['unit'][0]}")
+    expect(worst[1].locator("li").first).to_contain_text(f"{items['correct'][0]:.0%}{items['item'][0]}")
+    expect(page.locator("#reteach")).to_contain_text(f"On {(items['correct'] < 0.5).sum()} items, most students")
+    assert page.locator(".outline .examples").count() == page.locator(".outline li").count() == len(topics)
+    shown = {row["Topic"]: number(row["Right at first try"]) for row in rows(listing(page, "topics"))}
+    assert shown == pytest.approx({name: 100 * right for name, right in topics.rows()}, abs=0.501)
+
+    weak = csv(school, "topic_mastery").filter("weak")
+    expect(page.locator("#needs")).to_contain_text(f"{weak['student'].n_unique()} students are weaker on one topic")
+    listing(page, "weak").locator("tbody button").evaluate_all("all => all.forEach(each => each.click())")
+    listed = {row["Topic"]: row["Who, the weakest first"].split(" | ") for row in rows(listing(page, "weak"))}
+    assert {(name, topic) for topic, own in listed.items() for name in own if name != "Show fewer"} == set(
+        weak["student", "topic"].rows()
+    )
+
+    # By keyboard, from the first screen to a topic and back.
+    name = page.locator(".outline a").first.text_content()
+    page.locator("nav a").last.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1:focus")).to_have_text(name)
+    own, standings = log.filter(unit=name), csv(school, "topic_mastery").filter(topic=name)
+    assert {row["Skill"] for row in every_row(listing(page, "skills"))} == set(own["topic"])
+    assert {row["Item"] for row in every_row(listing(page, "items"))} == set(own["item"])
+    students = every_row(listing(page, "students"))
+    assert {row["Student"]: (number(row["Answers"]), row["Against their own level"] == "weak") for row in students} == {
+        student: (answers, weak) for student, answers, weak in standings["student", "answers", "weak"].rows()
+    }
+    page.get_by_role("button", name="Back").press("Enter")
+    expect(page.locator(".outline a:focus")).to_have_text(name)
 
 
 def test_lists_fold_keep_their_headings_and_say_when_a_search_cuts_them(visit, school):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from cogtrace import __version__
-from cogtrace.cli import audit, compare, demo, export, fit, inspect, predict, serve, simulate
+from cogtrace.cli import apply, audit, compare, demo, export, fit, inspect, predict, serve, simulate
 from cogtrace.errors import CogtraceWarning, InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -14,6 +14,7 @@ for command in (
     demo.demo,
     fit.fit,
     audit.audit,
+    apply.apply,
     predict.predict,
     predict.mastery,
     predict.review,

@@ -9,6 +9,8 @@ from cogtrace.cli.options import Combine, Folder, HideStudentIds, Quiet, Seed, T
 from cogtrace.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from cogtrace.evaluation.audit import Audit
     from cogtrace.logs import Log
 
@@ -37,6 +39,7 @@ def audit(
     from cogtrace.cli.compiling import compile_notice
     from cogtrace.cli.inspect import short_form
     from cogtrace.evaluation import audit as auditing
+    from cogtrace.evaluation import choosing
     from cogtrace.files import results_folder
     from cogtrace.logs import write_table
     from cogtrace.report.analysis import analyse
@@ -45,7 +48,7 @@ def audit(
 
     if (output / "model.cogtrace").exists():
         raise InputError(f"{output} holds the results of `fit`, whose map this would replace. Choose another with -o.")
-    names = ["report.html", *(f"{table}.csv" for table in _TABLES)]
+    names = ["report.html", *(f"{table}.csv" for table in _TABLES), choosing.FILE]
     with (
         results_folder(output, names, inputs=(*log.reading.sources, labels, item_text)) as stage,
         compile_notice(quiet),
@@ -57,10 +60,24 @@ def audit(
         )
         for table in _TABLES:
             write_table(getattr(result, table), stage / f"{table}.csv")
+        result.choices.save(stage)
         write_text(render_page(analyse(result.model, log), hide_student_ids, result), stage / "report.html")
     if not quiet:
         files = f"In {output}: {', '.join(names)}. skills.csv is the labels with any findings applied."
+        if len(result.findings):
+            files += "\nTo take only some, tick them in report.html, or run: "
+            files += f"cogtrace apply {output} --accept NUMBERS -o labels.csv"
         typer.echo("\n".join(["", *_summary(result), "", files]))
+
+
+def _parts(members: "pl.DataFrame") -> list[str]:
+    from cogtrace.logs.files.headers import listed
+
+    lines = []
+    for (part, flow, by), own in members.group_by("part", "flow", "by_finding", maintain_order=True):
+        marked = "" if flow is None else f", {'gaining' if flow == 'comes' else 'losing'} by finding {by}"
+        lines.append(f"      {part!r}{marked}: {listed(own['item'].to_list(), _SHOWN_ITEMS)}")
+    return lines
 
 
 def _summary(result: "Audit") -> list[str]:
@@ -69,12 +86,10 @@ def _summary(result: "Audit") -> list[str]:
 
     lines, summary = [result.headline], result.model.summary_
     for row in result.findings.head(_SHOWN).iter_rows(named=True):
-        lines.append(f"  {words.finding(row)} (log odds {row['evidence']:,.0f}, {row['answers']:,} answers)")
+        odds = "" if row["evidence"] is None else f"log odds {row['evidence']:,.0f}, "
+        lines.append(f"  {row['finding']}. {words.finding(row)} ({odds}{row['answers']:,} answers)")
         if row["kind"] == "split":
-            for (part,), own in result.finding_items.filter(finding=row["finding"]).group_by(
-                "part", maintain_order=True
-            ):
-                lines.append(f"      {part!r}: {listed(own['item'].to_list(), _SHOWN_ITEMS)}")
+            lines += _parts(result.finding_items.filter(finding=row["finding"]))
         if row["note"]:
             lines.append(f"      {row['note']}")
     if len(result.findings) > _SHOWN:

@@ -132,9 +132,10 @@ class Analysis:
 
     @cached_property
     def topics_are_skills(self) -> bool:
-        """Whether the topics are the skills, by the same names, so that the page needs to show only one of the two."""
-        topics = self.items.select("item", skill="topic").sort("item")
-        return topics.equals(self.model.skills_.select("item", "skill").sort("item"))
+        """Whether each item's topic is one of its skills, by name, so that the page need not show both."""
+        topics, skills = self.items.select("item", skill="topic"), self.model.skills_
+        same_names = set(topics["skill"]) == set(skills["skill"])
+        return same_names and topics.join(skills, on=["item", "skill"], how="anti").is_empty()
 
     @cached_property
     def shown_skills(self) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from cogtrace.results.fitted import Fitted
 
 # These keep the page to a few megabytes.
 MOST_SKILLS, MOST_ITEMS, MOST_FINDINGS, MOST_CHANGES = 10_000, 40_000, 10_000, 10_000
+MOST_LABELS = 200_000  # pairs of item and label, for saving a choice of findings
 MOST_DRAWN = 500  # skills with a curve, and findings with theirs
 _HEADING, _HEADLINE = 36, 1000  # letters
 
@@ -171,7 +172,7 @@ def add_findings(
     pages = []
     for row in rows[:MOST_DRAWN]:
         case = cases.case(row)
-        plots = lines.before_and_after(case.before, case.after, binary)
+        plots = [] if row["kind"] == "place" else lines.before_and_after(case.before, case.after, binary)
         pages.append(render("finding.html", finding=row, case=case, plots=plots, binary=binary, classic=audit.classic))
     place = {} if labels is None else {name: number for number, name in enumerate(labels)}
     about = [[place[name] for name in cases.labels_of(row) if name in place] if place else [] for row in rows]
@@ -181,17 +182,25 @@ def add_findings(
         "answers",
         "students",
         pl.col("evidence").round(1),
+        number="finding",
         name=pl.Series([words.finding(row, _HEADLINE) for row in rows], dtype=pl.String),
         labels=pl.Series(about, dtype=pl.List(pl.Int64)),
         page=pl.Series(pages, dtype=pl.String).extend_constant(None, len(rows) - len(pages)),
     )
     own = audit.finding_items
-    own = own.select("part", finding=pl.col("finding") - 1, item=codes(own["item"], items))
+    own = own.select("part", "flow", by="by_finding", finding=pl.col("finding") - 1, item=codes(own["item"], items))
     contents.data["findingItems"] = own.filter(pl.col("item") >= 0, pl.col("finding") < len(rows))
     contents.data["briefFinding"] = render("brief.html", drawn=len(pages), kind="finding")
     if len(findings) < len(audit.findings):
         listed = f"For size, the page lists the {len(findings):,} strongest of {len(audit.findings):,} findings."
         contents.leave_out("findings", f"{listed} findings.csv, from “cogtrace audit”, has all.")
+
+
+def add_choices(contents: Contents, audit: Audit) -> None:
+    if len(audit.choices.given) + len(audit.choices.steps) <= MOST_LABELS:
+        contents.data["choices"] = audit.choices._asdict()
+    else:
+        contents.leave_out("choices", "For size, this page cannot save a choice of findings. “cogtrace apply” can.")
 
 
 def add_changes(contents: Contents, changes: pl.DataFrame, skills: pl.DataFrame) -> None:

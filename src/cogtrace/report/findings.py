@@ -85,6 +85,8 @@ class Cases:
         return Case(before, after, [each for each in halves if each is not None])
 
     def _names(self, finding: dict[str, Any], labelling: Labelling) -> list[str]:
+        if finding["kind"] == "place":
+            return []
         items = self._items.filter(finding=finding["finding"])
         others = items["part"].drop_nulls().to_list() if finding["item"] is None else labelling.skills_of(items["item"])
         return list(dict.fromkeys([finding["skill"], finding["suggested"], *others]))

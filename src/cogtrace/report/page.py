@@ -34,7 +34,7 @@ from cogtrace.tracing.mastery import RECENT
 # They share one scope, and each uses only those before it.
 _SCRIPTS = (
     *("elements", "data", "search", "paper", "table", "cells"),
-    *("items", "skills", "students", "topics", "help", "student", "findings", "pages"),
+    *("items", "skills", "students", "topics", "help", "student", "choosing", "findings", "pages"),
 )
 _WITHOUT_SCRIPTS = 300  # skills or findings that a reader who runs no scripts is shown
 
@@ -111,6 +111,7 @@ def _of_audit(contents: Contents, analysis: Analysis, audit: Audit) -> dict[str,
     members = cases.given.members.with_columns(weight=pl.lit(None, pl.Float64))
     listed = catalogue.add_items(contents, items, members, labels, _in_findings(audit))
     catalogue.add_findings(contents, audit, cases, listed, labels, fitted)
+    catalogue.add_choices(contents, audit)
     contents.data["audit"] = True
     warnings = [warning for warning in fitted.summary["warnings"] if "--mastery-level" not in warning]
     return {"audit": audit, "items": audit.items, "warnings": warnings}

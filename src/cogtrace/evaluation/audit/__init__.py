@@ -1,5 +1,6 @@
 """Checking an existing skill map against the answers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -16,8 +17,9 @@ from cogtrace.estimator import CognitiveTracer, fitted_of
 from cogtrace.evaluation.audit import coverage
 from cogtrace.evaluation.audit.corrected import Corrected
 from cogtrace.evaluation.audit.findings import findings_of
+from cogtrace.evaluation.choosing import WHOLE, Choices
 from cogtrace.fitting.arrays import answers_of
-from cogtrace.fitting.hints import codes, read_once
+from cogtrace.fitting.hints import codes, label_table, read_once
 from cogtrace.logs import Labels, Log, read_labels, read_log
 from cogtrace.model.parameters import Spec
 from cogtrace.model.workers import pool
@@ -29,17 +31,20 @@ class Audit:
 
     Attributes:
         findings: kind, item, skill, suggested, evidence, answers, items, students, parts, note, finding: strongest
-            first, and numbered by `finding`. `kind` is move, split, merge, add or drop; `evidence` is the log odds for
-            the change; `answers`, `items` and `students` count what it rests on; `note` says how it bears on others.
+            first, and numbered by `finding`. `kind` is move, split, merge, add, drop, or place for the items that
+            have no label; `evidence` is the log odds for the change;
+            `answers`, `items` and `students` count what it rests on; `note` says how it bears on others.
         skills: item, skill, weight, confidence, combine: the labels with every finding applied.
         agreement: The adjusted Rand index between the labels and the map that `model` found.
         model: A `CognitiveTracer` fitted with the labels as evidence.
-        finding_items: finding, part, item, answers, mean_outcome: the items of each finding.
+        finding_items: finding, part, item, answers, mean_outcome, flow, by_finding: the items of each finding.
+            In a split or merge, `flow` marks one that comes or goes by another finding.
         items: The columns of `model.items_`, then `checked` and, where it was not, the `reason`.
         headline: The findings counted, or how much it means that there are none.
         coverage: Sentences on how many items could be checked, and why not the rest.
         classic: Whether splits and merges were judged with no term for each item.
         combine: How an item's several skills were taken to go together: "all" or "mixture".
+        choices: What `apply` works from.
     """
 
     findings: pl.DataFrame
@@ -52,6 +57,14 @@ class Audit:
     coverage: tuple[str, ...]
     classic: bool
     combine: str
+    choices: Choices
+
+    def apply(self, *, accept: Iterable[int] | None = None, reject: Iterable[int] | None = None) -> pl.DataFrame:
+        """Return item, skill, weight, combine: the given labels with just some findings applied.
+
+        Give the numbers of the findings to `accept`, or of those to `reject`.
+        """
+        return self.choices.apply(accept, reject)
 
 
 def audit(
@@ -93,9 +106,11 @@ def audit_of(model: CognitiveTracer, log: Log, labels: Labels | None = None, cla
         classic_model = Evidence(replace(spec, classic=True), answers, hints, workers) if classic else None
         found = corrections(evidence, free, combine == "all", model.seed, classic_model)
     corrected = Corrected(found, log.items, fitted.label_names.to_list(), hints.labels)
-    skills = corrected.table(None if labels is None else labels.table, combine)
+    given = label_table(hints.labels, log.items, fitted.label_names) if labels is None else labels.table
+    skills = corrected.table(given, combine)
     checks = coverage.items_table(model.items_, corrected, skills)
-    findings, members = findings_of(corrected, log, checks)
+    findings, members, steps = findings_of(corrected, given, log, checks)
+    weighted = given.select("item", "skill", (WHOLE * pl.col("weight")).round().clip(1).cast(pl.Int64))
     label = hints.main_labels
     return Audit(
         findings,
@@ -108,6 +123,7 @@ def audit_of(model: CognitiveTracer, log: Log, labels: Labels | None = None, cla
         coverage.sentences(checks, corrected, combine, classic),
         classic,
         combine,
+        Choices(len(findings), weighted.rows(), steps, combine),
     )
 
 

@@ -35,7 +35,7 @@ class Corrected:
             if own[skill] or not parts:
                 parts.append(skill)
 
-    def table(self, given: pl.DataFrame | None, combine: str) -> pl.DataFrame:
+    def table(self, given: pl.DataFrame, combine: str) -> pl.DataFrame:
         """Items of `given` that have no answers keep their labels, apart from merges."""
         item = self.q.entry_items()
         columns = {
@@ -44,10 +44,8 @@ class Corrected:
             "weight": self.q.weight,
             "confidence": self.found.confidence[item],
         }
-        rows = pl.DataFrame(columns)
-        if given is not None:
-            renamed = pl.col("skill").replace(self.labels, [self.labels[each] for each in self.found.root])
-            unanswered = given.filter(~pl.col("item").is_in(self.items.implode()))
-            rows = pl.concat([rows, unanswered.with_columns(renamed, confidence=1 - WRONG_SHARE)])
+        renamed = pl.col("skill").replace(self.labels, [self.labels[each] for each in self.found.root])
+        unanswered = given.filter(~pl.col("item").is_in(self.items.implode()))
+        rows = pl.concat([pl.DataFrame(columns), unanswered.with_columns(renamed, confidence=1 - WRONG_SHARE)])
         rows = rows.group_by("item", "skill").agg(pl.sum("weight"), pl.first("confidence")).sort("skill", "item")
         return rows.with_columns(combine=pl.when(pl.col("item").is_duplicated()).then(pl.lit(combine)))

@@ -37,7 +37,9 @@ def items_table(items: pl.DataFrame, corrected: Corrected, skills: pl.DataFrame)
 def headline(findings: pl.DataFrame, items: pl.DataFrame) -> str:
     checked = int(items["checked"].sum())
     if len(findings):
-        return "Findings: " + ", ".join(f"{(findings['kind'] == kind).sum():,} to {kind}" for kind in KINDS) + "."
+        counts = [f"{(findings['kind'] == kind).sum():,} to {kind}" for kind in KINDS]
+        counts += [f"and unlabelled items to place: {each:,}" for each in findings.filter(kind="place")["items"]]
+        return f"Findings: {', '.join(counts)}."
     if checked == len(items):
         return "The answers give no reason to change the labels."
     if not checked:
@@ -56,4 +58,9 @@ def sentences(items: pl.DataFrame, corrected: Corrected, combine: str, classic: 
         said.append(f"An item with several skills was taken to {way} (see --combine).")
     if classic:
         said.append("Splits and merges were judged with no term for each item, so a part may be merely harder.")
+    elif 2 * counts.get("too little to tell", 0) > len(items):
+        said.append(
+            "With so little to go on, try --classic: like DataShop, it takes a label's harder items for a skill of "
+            "their own, and so can find splits that this audit cannot."
+        )
     return tuple(said)

@@ -1,12 +1,13 @@
 """Findings: the differences between the labels and the one corrected map, so that none can contradict another."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from cogtrace.evaluation.audit.corrected import Corrected
+from cogtrace.evaluation.audit.members import Finding, members_of
+from cogtrace.evaluation.choosing import Relabel
 from cogtrace.logs import Log
 from cogtrace.model.arrays import Ints, offsets_of, owners, positions
 
@@ -16,35 +17,57 @@ _COLUMNS = {
     **dict.fromkeys(("answers", "items", "students", "parts"), pl.Int64),
     **{"note": pl.String, "finding": pl.Int64},
 }
-_MEMBERS = {"finding": pl.Int64, "part": pl.String, "item": pl.String}
+_MEMBERS = {"finding": pl.Int64, "part": pl.String, "item": pl.String, "flow": pl.String, "by_finding": pl.Int64}
 
 
-class _Finding(NamedTuple):
-    kind: str
-    skill: str
-    suggested: str | None
-    evidence: float
-    members: list[tuple[str | None, int]]  # (part, item)
-    notes: list[str]
-
-
-def findings_of(corrected: Corrected, log: Log, items: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """`Audit.findings` and `Audit.finding_items`, given `Audit.items`."""
+def findings_of(
+    corrected: Corrected, given: pl.DataFrame, log: Log, items: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame, list[Relabel]]:
+    """Return `Audit.findings`, `Audit.finding_items` and the findings' steps, given the labels and `Audit.items`."""
     flags = dict(items.select("item", "flag").drop_nulls().iter_rows())
-    found = [*_about_items(corrected, flags), *_splits(corrected), *_merges(corrected)]
+    # Steps must be taken in this order, since a split divides whatever its label holds by then.
+    found = [
+        *_about_items(corrected, flags),
+        *_placing(corrected),
+        *_merges(corrected, given),
+        *_splits(corrected, given),
+    ]
+    strongest_first = np.argsort([np.inf if each.evidence is None else -each.evidence for each in found], kind="stable")
+    numbered = dict(zip((np.argsort(strongest_first) + 1).tolist(), found, strict=True))
     student, offsets = owners(log.offsets)[np.argsort(log.item)], offsets_of(np.bincount(log.item))
-    rows, members = [], []
-    for number, each in enumerate(sorted(found, key=lambda each: -each.evidence), start=1):
-        own = np.unique([item for _, item in each.members])
-        answered = student[positions(offsets, own)]
-        item = None if each.kind in ("split", "merge") else log.items[int(own[0])]
-        parts = len({part for part, _ in each.members}) if each.kind == "split" else None
+    place, rows = {item: number for number, item in enumerate(log.items)}, []
+    for number, each in sorted(numbered.items()):
+        own = {item for _, item in each.members}
+        answered = student[positions(offsets, np.array([place[item] for item in own if item in place], int))]
+        item = each.members[0][1] if each.kind in ("move", "add", "drop") else None
+        parts = 1 + len({part for _, _, part in each.steps}) if each.kind == "split" else None
         counts = len(answered), len(own), len(np.unique(answered)), parts
-        rows.append((each.kind, item, *each[1:4], *counts, " ".join(each.notes) or None, number))
-        members += [(number, part, log.items[item]) for part, item in each.members]
-    listed = pl.DataFrame(members, _MEMBERS, orient="row")
+        rows.append(
+            (each.kind, item, each.skill, each.suggested, each.evidence, *counts, " ".join(each.notes) or None, number)
+        )
+    listed = pl.DataFrame(members_of(numbered, given), _MEMBERS, orient="row")
     listed = listed.join(items.select("item", "answers", "mean_outcome"), on="item", maintain_order="left")
-    return pl.DataFrame(rows, _COLUMNS, orient="row"), listed
+    return (
+        pl.DataFrame(rows, _COLUMNS, orient="row"),
+        listed.select("finding", "part", "item", "answers", "mean_outcome", "flow", "by_finding"),
+        [Relabel(number, *step) for number, each in numbered.items() for step in each.steps],
+    )
+
+
+def _before_splits(corrected: Corrected, skill: int) -> str:
+    """Return the name that a skill of the corrected map has if no label is split."""
+    label = corrected.found.draft.origin[skill]
+    return corrected.labels[label] if skill in corrected.parts[label] else corrected.names[skill]
+
+
+def _placing(corrected: Corrected) -> Iterator[Finding]:
+    item = corrected.q.entry_items()
+    free = ~corrected.labelled[item]
+    placed = sorted(zip(corrected.q.skill[free].tolist(), corrected.items.gather(item[free]), strict=True))
+    if placed:
+        members = [(corrected.names[skill], each) for skill, each in placed]
+        steps = [(each, None, _before_splits(corrected, skill)) for skill, each in placed]
+        yield Finding("place", None, None, None, list(members), list(steps), [])
 
 
 def _given_labels(corrected: Corrected, item: int) -> Ints:
@@ -58,7 +81,7 @@ def _joined(corrected: Corrected, label: int) -> str:
     )
 
 
-def _about_items(corrected: Corrected, flags: dict[str, str]) -> Iterator[_Finding]:
+def _about_items(corrected: Corrected, flags: dict[str, str]) -> Iterator[Finding]:
     draft, labels, root = corrected.found.draft, corrected.labels, corrected.found.root
     left = np.bincount(draft.origin[corrected.q.skill], minlength=len(labels))
     for item in np.flatnonzero((draft.edits.dropped >= 0) | (draft.edits.added >= 0)).tolist():
@@ -79,10 +102,13 @@ def _about_items(corrected: Corrected, flags: dict[str, str]) -> Iterator[_Findi
                 notes.append(f"“{suggested}” here includes {joined}, merged into it.")
         if flag := flags.get(corrected.items[item]):
             notes.append(f"On this item {flag}, so check the item and its key first.")
-        yield _Finding(kind, skill, suggested, float(corrected.found.evidence[item]), [(None, item)], notes)
+        name, gained = corrected.items[item], None if added < 0 else _before_splits(corrected, added)
+        lost: list[str | None] = [labels[label] for label in own] if dropped >= 0 else [None]
+        steps = [(name, label, gained) for label in lost]
+        yield Finding(kind, skill, suggested, float(corrected.found.evidence[item]), [(None, name)], list(steps), notes)
 
 
-def _splits(corrected: Corrected) -> Iterator[_Finding]:
+def _splits(corrected: Corrected, given: pl.DataFrame) -> Iterator[Finding]:
     labels, names, q = corrected.labels, corrected.names, corrected.q
     item = q.entry_items()
     by_label: dict[int, list[float]] = {}
@@ -90,21 +116,27 @@ def _splits(corrected: Corrected) -> Iterator[_Finding]:
         by_label.setdefault(int(corrected.found.draft.origin[split.skill]), []).append(split.log_odds)
     for label, cuts in by_label.items():
         if len(parts := corrected.parts[label]) > 1:
-            members = [(names[part], each) for part in parts for each in item[q.skill == part].tolist()]
+            leaving = {
+                each: names[part] for part in parts[1:] for each in corrected.items.gather(item[q.skill == part])
+            }
+            own = given.filter(skill=labels[label])["item"]
+            members = sorted((leaving.get(each, labels[label]), each) for each in own)
+            steps = [(each, labels[label], part) for each, part in leaving.items()]
             joined = _joined(corrected, label)
             notes = [f"It is first merged with {joined}: the line between its skills runs elsewhere."] if joined else []
             # A cut whose part has since emptied counts for nothing, and may have been the strongest.
             evidence = sum(sorted(cuts)[: len(parts) - 1])
-            yield _Finding("split", labels[label], names[parts[1]], evidence, list(members), notes)
+            yield Finding("split", labels[label], names[parts[1]], evidence, list(members), list(steps), notes)
 
 
-def _merges(corrected: Corrected) -> Iterator[_Finding]:
-    labels, root, given = corrected.labels, corrected.found.root, corrected.given.tocoo()
+def _merges(corrected: Corrected, given: pl.DataFrame) -> Iterator[Finding]:
+    labels, root = corrected.labels, corrected.found.root
     for label, head, odds in corrected.found.merges:
-        members = [(labels[each], item) for each in (label, head) for item in given.row[given.col == each].tolist()]
+        members = [(labels[each], item) for each in (label, head) for item in given.filter(skill=labels[each])["item"]]
         notes, together = [], np.flatnonzero(root == root[label])
         if len(together) > 2:
             notes.append(f"In all, {len(together):,} labels become “{labels[root[label]]}”.")
         if len(corrected.parts[root[label]]) > 1:
             notes.append(f"“{labels[root[label]]}” is then split along another line.")
-        yield _Finding("merge", labels[label], labels[head], odds, list(members), notes)
+        steps = [(None, labels[label], labels[head])]
+        yield Finding("merge", labels[label], labels[head], odds, list(members), list(steps), notes)

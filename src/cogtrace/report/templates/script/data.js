@@ -49,7 +49,7 @@ for (const standing of records(data.standings)) {
   standing.student.standings.set(standing.skill, standing);
   standing.skill.standings.push(standing);
 }
-for (const { finding, item, part } of records(data.findingItems)) findings[finding].members.push({ item: items[item], part });
+for (const member of records(data.findingItems)) findings[member.finding].members.push({ ...member, item: items[member.item] });
 for (const finding of findings) for (const label of finding.labels) skills[label].findings.push(finding);
 students.reduce((start, student) => (student.start = start) + student.rows, 0);
 

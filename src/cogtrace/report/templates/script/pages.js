@@ -4,6 +4,7 @@ const LISTS = {
   ...SKILL_LISTS,
   ...ITEM_LISTS,
   ...HELP_LISTS,
+  ...CHOOSING_LISTS,
   classroom,
   topics: topicTable,
   practice: () => fromTemplate(skills[0].page),
@@ -46,7 +47,7 @@ const leftBy = new Map(); // for each address, the link by which the reader left
 function article(kind, record) {
   // Only a page that was reached by a link has one of the report's own before it in the history.
   const back = action("← Back", () => (history.state?.linked ? history.back() : location.replace(`#${kind.home}`)));
-  return h("article", {}, h("p", { class: "back" }, back), h("p", { class: "source" }, kind.title), h("h1", {}, named(record.name)), kind.body(record));
+  return h("article", {}, h("p", { class: "back" }, back), h("p", { class: "source" }, kind.title, record.number && ` ${record.number}`), h("h1", {}, named(record.name)), kind.body(record));
 }
 
 /** The page at an address, made when it is first asked for and then kept, with its searches and sorts. */

@@ -15,7 +15,7 @@ function topicTable() {
       rightColumn((topic) => topic),
       topics.some((topic) => topic.weak) && numbers("Students weak on it", (topic) => topic.weak),
       skills.length > 1 && column("Its skills", (topic) => skillsOfTopic(topic)[0]?.name, (_, topic) => few(skillsOfTopic(topic), link, 3)),
-      { ...column("Its items, the hardest first", (topic) => topic.members[0]?.right, hardest, "text stacked"), printed: false },
+      { ...column("Hardest items", (topic) => topic.members[0]?.right, hardest, "text stacked"), printed: false },
     ],
     texts: textsOfTopic,
     search: "Search topics and their items",
