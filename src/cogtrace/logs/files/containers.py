@@ -114,13 +114,13 @@ class Text(NamedTuple):
 
 def to_utf8(name: str, data: bytes, encoding: str | None) -> Text:
     """The text in the encoding that is given or that its byte-order mark names; else UTF-8, or else Windows-1252."""
+    used = None
     try:
-        if encoding is None:
-            found = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252"])
-            text, used = found.unicode_markup or "", found.original_encoding
-        else:
-            text, used = data.decode(encoding), None
-        data = text.removeprefix("\ufeff").encode()
+        if encoding is not None:
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        elif not data.isascii():
+            found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+            data, used = (found.unicode_markup or "").encode(), found.original_encoding
     except (UnicodeError, LookupError):
         raise not_text(name, encoding) from None
     if b"\r" in io.BytesIO(data).readline() or re.match(rb'(?:"[^"]*+"|[^"\r\n]++)*+\r', data[: 2**20]):

@@ -61,12 +61,12 @@ class Table:
 
     def check_limits(self) -> None:
         limits.check_shape(self.name, *self.cells.shape)
-        size = 0
+        size, length = 0, pl.first().str.len_bytes()
         for cells in _stacked([column for column in self.cells if column.dtype == pl.String]):
-            lengths = cells.str.len_bytes()
-            size += int(lengths.cast(pl.Int64).sum())
-            limits.check_bytes(self.name, size)  # One long text can stand in many rows of a small file.
-            if (lengths > limits.MAX_CELL_LENGTH).any():
+            sizes = cells.to_frame().lazy().select(most=length.max(), total=length.cast(pl.Int64).sum())
+            longest, total = sizes.collect(engine="streaming").row(0)
+            limits.check_bytes(self.name, size := size + total)  # One long text can stand in many rows of a small file.
+            if (longest or 0) > limits.MAX_CELL_LENGTH:
                 for at in (cells.str.len_chars() > limits.MAX_CELL_LENGTH).arg_true():
                     raise limits.long_cell(self.place(at % len(self)))
 

@@ -61,8 +61,10 @@ def with_first_row(table: Table, log: Log) -> Table:
 def item_rows(table: Table, used: dict[int, Coded], items: Coded, log: Log) -> NDArray[np.bool_]:
     """The rows other than empty ones, repeated headers, and those called totals that are no item of the log."""
     strangers = items.values.filter(~items.values.is_in(log.items.implode()))
-    is_total = items.where(items.values.is_in([name for name in strangers if is_one_of(name, TOTAL_NAMES)]))
-    return np.logical_not(np.logical_or.reduce([is_total, *(rows for rows, _ in furniture(table, used))]))
+    is_other = items.where(items.values.is_in([name for name in strangers if is_one_of(name, TOTAL_NAMES)]))
+    for rows, _ in furniture(table, used):
+        is_other[rows] = True
+    return ~is_other
 
 
 def require_match(items: pl.Series, log: Log, name: str, what: str) -> None:

@@ -39,7 +39,7 @@ def read_label_file(source: Source, column: str | None, log: Log, warnings: list
         return bool(has_skills) and bool(item_candidates(cells, log))
 
     table = read_table(source, Wanted(is_header))
-    if matches(table.headers, "kind + suggested | finding + part"):
+    if matches(table.headers, "kind + suggested | finding"):
         raise InputError(
             f"{table.name} holds an audit's findings, which are no labels. "
             "The corrected labels are in skills.csv, in the same folder."

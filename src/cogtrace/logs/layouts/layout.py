@@ -13,7 +13,7 @@ from cogtrace.logs.files.table import Table
 
 Tiers = tuple[str, ...]
 """Lists of names for one role. The first list with a match wins."""
-Skips = Iterable[tuple[NDArray[np.bool_], str]]
+Skips = Iterable[tuple[NDArray[np.bool_] | NDArray[np.intp], str]]
 """Rows that hold no answer, and why."""
 
 

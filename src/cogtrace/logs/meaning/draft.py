@@ -42,8 +42,8 @@ class Draft:
 def furniture(table: Table, used: Mapping[int, Coded]) -> Skips:
     """The empty rows, and the repeats of the header. `used` has the columns that matter."""
     is_empty = np.logical_and.reduce([cells.blank() for cells in used.values()])
-    is_empty[is_empty] = table.filled(np.flatnonzero(is_empty)) == 0
-    yield is_empty, "empty row"
+    rows = np.flatnonzero(is_empty)
+    yield rows[table.filled(rows) == 0], "empty row"
     keys, repeats = [key(header) for header in table.headers], np.ones(len(table), bool)
     for column, cells in used.items():
         is_header = cells.values.str.to_lowercase().str.replace_all(r"[\W_]+", "").is_in(keys)

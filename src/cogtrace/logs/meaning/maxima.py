@@ -78,8 +78,8 @@ def row_of(draft: Draft, names: list[str], marks: Floats, is_total: NDArray[np.b
             continue
         is_called = is_called_maximum(name) or re.fullmatch(_POINTS, words(name))
         is_plain = re.search("possible|available|out of|maximum", words(name)) or _fit_under(others, own[:, None])
-        is_called = name == given or (is_called and is_plain)
-        if is_called or (not name and row == rows[0] and has.any() and _bear_out(others[has], own[has])):
+        is_nameless = not name and row == rows[0] and has.any() and _bear_out(others[has], own[has])
+        if name == given or (is_called and is_plain) or is_nameless:
             draft.drop(np.array([row]), "row of maximum marks")
             return int(row)
     if isinstance(given, str):
