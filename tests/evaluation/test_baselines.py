@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -83,3 +85,11 @@ def test_published_figures_on_statics(public_data):
     table = compare(public_data / "logs/statics.csv.gz", labels="skill", fold_column="fold", models=models, threads=1)
     np.testing.assert_allclose(table["auc"][:3], [0.795, 0.69, 0.69], atol=0.005)
     assert 0.82 <= table["auc"][3] <= 0.83  # the published figure is 0.82
+
+
+def test_beside_a_gap_in_a_wide_table_rivals_count_the_whole_row():
+    log = read_log(pl.DataFrame({"student": ["s"], "a": [1], "b": [1], "c": [0], "d": [1]}), layout="wide")
+    blind = replace(log, outcome=np.array([np.nan, 1, 0, 1]))
+    counts = baselines.practice(blind, pl.DataFrame({"item": list("abcd"), "skill": "x", "weight": 1.0}))
+    assert counts.successes.toarray()[:, 0].tolist() == [2, 1, 2, 1]
+    assert counts.failures.toarray()[:, 0].tolist() == [1, 1, 0, 1]

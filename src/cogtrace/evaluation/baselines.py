@@ -77,8 +77,8 @@ def history_features(log: Log, items: pl.Series, labels: pl.DataFrame) -> Any:
 
     The counts are of successes, failures and opportunities, on each of its labels, on this item, and on all items.
     """
-    student, (present, *on_labels) = owners(log.offsets), practice(log, labels)
-    others = *_earlier(log.outcome, student, log.item), *_earlier(log.outcome, student)
+    answer, (present, *on_labels) = np.arange(len(log)), practice(log, labels)
+    others = *_earlier(log, answer, log.item), *_earlier(log, answer)
     counts = [count.log1p() for count in (*on_labels, *(sparse.csr_array(each[:, None]) for each in others))]
     return sparse.hstack([one_of(log.items, items)[log.item], present, *counts], format="csr")
 
@@ -96,16 +96,24 @@ def practice(log: Log, labels: pl.DataFrame) -> Practice:
     named = label_features(labels, log.items, labels["skill"].unique().sort()) > 0
     present = sparse.coo_array(sparse.hstack([named, named.sum(axis=1)[:, None] == 0], format="csr")[log.item])
     answer, label = present.coords
-    columns = np.ones(len(answer)), *_earlier(log.outcome[answer], owners(log.offsets)[answer], label)
+    columns = np.ones(len(answer)), *_earlier(log, answer, label)
     return Practice._make(sparse.csr_array((each, present.coords), present.shape) for each in columns)
 
 
-def _earlier(outcome: Floats, *keys: Ints) -> list[Floats]:
-    """The successes, failures and opportunities before each row, among the rows that share all its keys."""
-    groups = {f"key {number}": key for number, key in enumerate(keys)}
+def _earlier(log: Log, answer: Ints, *keys: Ints) -> list[Floats]:
+    """Return the student's successes, failures and opportunities before each answer, among those with all its keys.
+
+    Where single answers are held out of a test attempt, its others all count as earlier, as they do for cogtrace.
+    """
+    groups = {f"key {number}": key for number, key in enumerate((owners(log.offsets)[answer], *keys))}
+    outcome = log.outcome[answer]
     worth = {"successes": outcome, "failures": 1 - outcome, "opportunities": np.ones(len(outcome))}
-    before = pl.col(*worth).fill_nan(0).cum_sum().shift(fill_value=0).over(*groups)
-    return [column.to_numpy() for column in pl.DataFrame(worth | groups).select(before)]
+    table, counts = pl.DataFrame(worth | groups).fill_nan(0), pl.col(*worth)
+    before = table.select(counts.cum_sum().shift(fill_value=0).over(*groups))
+    if log.occasion is not None and np.isnan(log.outcome).any():
+        later = counts.cum_sum(reverse=True).shift(-1, fill_value=0).over(*groups, "attempt")
+        before += table.with_columns(attempt=log.occasion[answer]).select(later)
+    return [column.to_numpy() for column in before]
 
 
 def _regress(train: Any, test: Any, outcome: Floats, grades: bool) -> Floats:

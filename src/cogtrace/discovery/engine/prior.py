@@ -10,8 +10,8 @@ from cogtrace.discovery.graphs import Graph, row_shares
 from cogtrace.model.arrays import Flags, Floats, Ints
 from cogtrace.model.skillmap import SkillMap
 
-# Nats an answer, for twice as many skills. Any run of items gains about half this from a chain of its own, which
-# follows the student's recent performance; true skills in simulation gain ten times as much.
+# Nats an answer, for twice as many skills. Chosen on the public logs' training students: doublings that only follow
+# students' recent performance, or pairs of items, gain less. True skills in simulation gain ten times as much.
 PRICE = 0.002
 SKILL_COST = 4.0  # nats, for the five parameters of a skill
 SKILL_ODDS = 10.0  # the log odds that a believed skill is neither two, nor one with another
