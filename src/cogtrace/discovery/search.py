@@ -49,9 +49,7 @@ def follow(job: Job, evidence: Evidence, choice: Choice, also: Sequence[str], li
     def member(candidate: Candidate) -> Member:
         own, like = candidate.suited(evidence), choice.fits[candidate]
         plain, q = candidate._replace(wide=False), like.q
-        if plain == reported:
-            q = parameters.q
-        elif plain.kind not in (ONE_SKILL, KEPT_LABELS, EARLIER):
+        if plain.kind not in (ONE_SKILL, KEPT_LABELS, EARLIER):
             q = one_hot(renumbered(candidates.grouping(plain, evidence, np.random.default_rng(job.seed))))
         return Member(own.spec, own.fit_map(q, like), own.memory)
 
