@@ -120,3 +120,20 @@ def test_a_refit_keeps_topics_and_a_new_unit_gets_its_own():
 def test_older_model_files_have_one_topic(version):
     model = cogtrace.load(Path(__file__).parent / "formats" / f"simulated_version_{version}.cogtrace")
     assert model.topics_.select("topic", "confidence").unique().rows() == [("all items", 1.0)]
+
+
+def test_text_that_sets_nothing_apart_does_not_hide_the_domains(domains):
+    text = {f"i{item:03}": f"word{chr(97 + item)}" for item in range(24)}
+    assert agreement(CognitiveTracer(**ONE_SKILL, item_text=text).fit(domains[0]), domains[1]) == 1
+
+
+def test_a_single_given_topic_outlasts_a_refit(domains):
+    first = CognitiveTracer(**ONE_SKILL, topics={"i000": "Algebra"}).fit(domains[0].filter(pl.col("student") < 3))
+    assert set(topics_of(CognitiveTracer(**ONE_SKILL, from_model=first).fit(domains[0])).values()) == {"Algebra"}
+
+
+def test_topics_that_were_the_labels_follow_new_labels():
+    log = log_of(students=5)
+    first = CognitiveTracer(labels={f"i{n:03}": f"topic {n % 3 % 2}" for n in range(18)}, keep_labels=True).fit(log)
+    model = CognitiveTracer(from_model=first, labels="topic").fit(log)
+    assert topics_of(model) == dict(log.select("item", "topic").rows())

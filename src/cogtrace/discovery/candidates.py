@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from cogtrace.discovery import engine, revision
-from cogtrace.discovery.clustering import communities, halves, joined_down, renumbered, spread
+from cogtrace.discovery.clustering import communities, halves, joined_down, renumbered
 from cogtrace.discovery.engine.draft import Draft, draft_of
 from cogtrace.discovery.engine.prior import LABEL_ODDS, Prior, neighbours_of
-from cogtrace.discovery.evidence import ANSWERS, FOR_BLEND, LABELS, ORDER, TEXT, Evidence
+from cogtrace.discovery.evidence import ANSWERS, FOR_BLEND, LABELS, Evidence
 from cogtrace.discovery.graphs import Graph
 from cogtrace.discovery.result import Job
 from cogtrace.model.arrays import Ints
@@ -55,6 +55,10 @@ class Candidate(NamedTuple):
     def family(self) -> str:
         """Candidates of one family differ only in how fine they are."""
         return ANSWERS if self.kind in (TWO_GROUPS, MANY_GROUPS) else self.kind
+
+    @property
+    def is_edited(self) -> bool:
+        return self.refined or self.kind == EARLIER
 
     @property
     def plainer(self) -> "Candidate":
@@ -137,8 +141,4 @@ def label_map(evidence: Evidence, places: Ints, needs_all: bool) -> SkillMap:
 
 def spread_labels(evidence: Evidence) -> Ints:
     """Return each item's main label. An unlabelled item takes that of its neighbours, or else the first."""
-    label = evidence.hints.main_labels
-    for source in (TEXT, ORDER, ANSWERS):
-        if source in evidence.sources and (label < 0).any():
-            label = spread(evidence.graph(source), label)
-    return label.clip(min=0)
+    return evidence.spread(evidence.hints.main_labels)[0].clip(min=0)

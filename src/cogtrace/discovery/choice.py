@@ -16,7 +16,7 @@ from cogtrace.discovery import candidates, graphs
 from cogtrace.discovery.candidates import EACH_ITEM, EARLIER, KEPT_LABELS, MANY_GROUPS, ONE_SKILL, TWO_GROUPS, Candidate
 from cogtrace.discovery.clustering import RESOLUTIONS
 from cogtrace.discovery.covariance import group_variance, is_real, left_by
-from cogtrace.discovery.engine.prior import PRICE
+from cogtrace.discovery.engine.prior import priced
 from cogtrace.discovery.evidence import ANSWERS, LABELS, ORDER, TEXT, Evidence
 from cogtrace.discovery.hints import mostly_rare
 from cogtrace.discovery.holdout import FEWEST_STUDENTS, QUARTERS, Fold, Holdout, Score, critical_value
@@ -57,7 +57,7 @@ def choose(job: Job, everyone: Evidence) -> Choice:
     groupings = [each for each in rivals if tried.groups_items(each)]
     grouping = tried.best(groupings) if groupings and reported.kind == EACH_ITEM else None
     if not job.spec.classic:
-        plain = min((each for each in tried if not each.refined), key=lambda each: tried[each].loss)
+        plain = min((each for each in tried if not each.is_edited), key=lambda each: tried[each].loss)
         tried.add("Trying wider priors", [plain._replace(wide=True), _ONE._replace(wide=True)])
     labels = tried[standing] if standing and standing.kind == KEPT_LABELS else tried.get(Candidate(LABELS))
     comparison = Comparison(
@@ -65,8 +65,8 @@ def choose(job: Job, everyone: Evidence) -> Choice:
         list(tried.values()),
         tried[_ONE],
         tried[reported],
-        # Revising the earlier map, or refining, is too slow to do again for the blend alone.
-        [score for each, score in tried.items() if not (each.refined or each.kind == EARLIER)],
+        # Editing a map is too slow to do again for the blend alone.
+        [score for each, score in tried.items() if not each.is_edited],
         needed,
         labels,
         [] if job.spec.classic else tried.neighbour_residuals(),
@@ -109,10 +109,10 @@ def _explore(tried: "Scores", standing: Candidate | None) -> list[Candidate]:
     rivals = [Candidate(source, _FIRST_RESOLUTION) for source in sources if source != LABELS]
     # Before any EM, these must explain some of what one skill leaves of the held-out answers.
     unexplained = [left_by(fit, fold.test) for fold, fit in zip(tried.holdout.folds, tried[_ONE].fits, strict=True)]
-    for candidate in (Candidate(TWO_GROUPS), Candidate(MANY_GROUPS)):
-        groups = [candidates.grouping(candidate, fold.train, np.random.default_rng()) for fold in tried.holdout.folds]
+    by_fold = [fold.train.covariance_groups for fold in tried.holdout.folds]
+    for kind, *groups in zip((TWO_GROUPS, MANY_GROUPS), *by_fold, strict=True):
         if is_real(group_variance(zip(unexplained, groups, strict=True))):
-            rivals.append(candidate)
+            rivals.append(Candidate(kind))
     tried.add("Grouping by each source of evidence", rivals)
     clustered = [each for each in rivals if each.resolution]
     rivals += _other_resolutions(tried, tried.best_grouping(clustered))
@@ -130,7 +130,7 @@ def _explore(tried: "Scores", standing: Candidate | None) -> list[Candidate]:
         rivals += [Candidate(LABELS), Candidate(LABELS, refined=True)]
     tried.add("Trying the remaining maps", rivals)
     if job.earlier is not None and job.earlier.stands and job.earlier.told.nnz:
-        return []  # no other map would heed the labels of the new items
+        return []  # they serve only the blend, since none would heed the labels of the new items
     if mostly_rare(job.answers.item_counts):  # a rare item is no skill
         return [each for each in rivals if each.kind == LABELS or tried.groups_items(each)]
     return rivals
@@ -204,7 +204,7 @@ class Scores(dict[Candidate, Score]):
         return min((each for each in among if each.family == family), key=self.objective)
 
     def objective(self, candidate: Candidate) -> float:
-        return self[candidate].loss + PRICE * float(np.log2(self[candidate].skills))
+        return priced(self[candidate].loss, self[candidate].skills)
 
     def groups_items(self, candidate: Candidate) -> bool:
         """Return whether it has several skills, of two items or more on average."""

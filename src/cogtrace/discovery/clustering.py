@@ -11,7 +11,7 @@ from cogtrace.model.compiling import kernel
 from cogtrace.model.skillmap import one_hot
 
 RESOLUTIONS = (1.0, 2.5, 6.0, 15.0, 40.0)
-_SETTLED = 0.02  # the share of the nodes that move in the last sweep
+_LAST_SWEEP = 0.02  # the share of the nodes that move in the last sweep
 _POWER_STEPS = 60
 _FEWEST_ITEMS = 3  # of a new group
 
@@ -58,7 +58,7 @@ def _move_nodes(offsets: Ints, neighbour: Ints, weight: Floats, mass: Floats, or
     """From a group each, move nodes to raise the sum within groups of weight - mass * mass', until few still move."""
     waiting, group_mass = np.ones(len(group), np.bool_), mass.copy()
     ties, met, moves = np.zeros(len(group)), np.empty(len(group), np.int64), len(group)
-    while moves > _SETTLED * len(group):
+    while moves > _LAST_SWEEP * len(group):
         moves = 0
         for node in order:
             if not waiting[node]:

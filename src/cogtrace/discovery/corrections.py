@@ -19,7 +19,7 @@ LEAST_FINDING = 2.0  # log odds, for a finding about an item
 FEWEST_ANSWERS = 5  # for an item's labels to be questioned
 _SWEEPS, _SPLIT_ROUNDS = 3, 4
 # Of the fit that splits and merges are measured against. Whatever it had left to gain would be credited to them.
-_SETTLED = ROUGH._replace(tolerance=1e-5, iterations=100)
+_CONVERGED = ROUGH._replace(tolerance=1e-5, iterations=100)
 
 
 class Corrections(NamedTuple):
@@ -35,46 +35,64 @@ class Corrections(NamedTuple):
 def corrections(
     evidence: Evidence, found: Ints, conjunctive: bool, seed: int, classic: Evidence | None = None
 ) -> Corrections:
-    """Return the corrected labels. `found` is a map made freely; `classic`, if given, judges splits and merges.
-
-    Labels are merged before items change, or one fault would come out as dozens. Items change before labels are split,
-    since a few wrong labels can look like a skill of their own. Some wrong labels show only once the splits are made,
-    so those are then undone, and only the splits made again are findings.
-    """
+    """Return the corrected labels. `found` is a map made freely; `classic`, if given, judges splits and merges."""
     rng, labelled = np.random.default_rng(seed), evidence.hints.labelled
     q = label_map(evidence, _first_places(evidence, found), conjunctive)._replace(conjunctive=conjunctive)
     questioned = labelled & (evidence.answers.item_counts >= FEWEST_ANSWERS)
     stay = np.where(labelled & ~questioned, np.inf, LABEL_ODDS)
     prior = Prior(labelled, stay, neighbours_of(evidence, q, questioned), several=True)
 
-    def with_items_edited(draft: Draft, among: Flags | None = None, between_parts: bool = True) -> Draft:
-        for _ in range(_SWEEPS):
-            before, draft = draft, swept(evidence, prior, draft, rng, among, between_parts)
-            if draft is before:
-                break
-        return draft
-
-    draft = draft_of(evidence.fit_map(q))
+    draft = refitted(evidence, draft_of(evidence.fit_map(q)), _CONVERGED)
     if classic is None:
-        draft, merges = merge(evidence, prior, refitted(evidence, draft, _SETTLED))
-        # Unlabelled items stay together for now, or a skill that the labels left out would be scattered.
-        draft, splits = _split(evidence, prior, with_items_edited(draft, labelled), range(q.skills), rng)
-        draft, deserted = _called_back(with_items_edited(draft, None if splits else labelled))
-        suspects = {*(int(draft.origin[each.skill]) for each in splits), *deserted}
-        draft, more = merge(evidence, prior, refitted(evidence, draft.merged(draft.origin), _SETTLED))
-        draft, splits = _split(evidence, prior, draft, suspects | {each.target for each in more}, rng)
-        merges += more
+        draft, splits, merges = _with_skills_edited(evidence, prior, draft, rng)
     else:
-        draft, merges = merge(classic, prior, _under(classic, with_items_edited(draft)))
+        draft, merges = merge(classic, prior, _under(classic, _with_items_edited(evidence, prior, draft, rng)))
         draft, splits = _split(classic, prior, draft, range(q.skills), rng)
         draft = _under(evidence, draft)
     # With a term for each item, nothing would keep the hard items in the part that the classic model gave them.
-    draft = with_items_edited(draft, between_parts=classic is None)
+    draft = _with_items_edited(evidence, prior, draft, rng, between_parts=classic is None)
     options = options_of(evidence, prior, draft, np.ones(q.items, bool), rng, between_parts=classic is None)
     root = np.arange(q.skills)
     for each in merges:
         root[root == each.skill] = each.target
     return Corrections(*_concluded(draft, options, questioned), splits, merges, root)
+
+
+def _with_skills_edited(
+    evidence: Evidence, prior: Prior, draft: Draft, rng: np.random.Generator
+) -> tuple[Draft, list[SkillEdit], list[SkillEdit]]:
+    """Return the draft, its splits and its merges.
+
+    Labels are merged before items change, or one fault would come out as dozens. Items change before labels are split,
+    since a few wrong labels can look like a skill of their own. Some wrong labels show only once the splits are made,
+    so those are then undone, and only the splits made again are findings.
+    """
+    draft, merges = merge(evidence, prior, draft)
+    # Unlabelled items stay together for now, or a skill that the labels left out would be scattered.
+    draft = _with_items_edited(evidence, prior, draft, rng, among=prior.believed)
+    draft, splits = _split(evidence, prior, draft, range(draft.q.skills), rng)
+    draft = _with_items_edited(evidence, prior, draft, rng, among=None if splits else prior.believed)
+
+    draft, suspects = _called_back(draft)
+    suspects += [int(draft.origin[each.skill]) for each in splits]
+    draft, more = merge(evidence, prior, refitted(evidence, draft.merged(draft.origin), _CONVERGED))
+    draft, splits = _split(evidence, prior, draft, {*suspects, *(each.target for each in more)}, rng)
+    return draft, splits, merges + more
+
+
+def _with_items_edited(
+    evidence: Evidence,
+    prior: Prior,
+    draft: Draft,
+    rng: np.random.Generator,
+    among: Flags | None = None,
+    between_parts: bool = True,
+) -> Draft:
+    for _ in range(_SWEEPS):
+        before, draft = draft, swept(evidence, prior, draft, rng, among, between_parts)
+        if draft is before:
+            break
+    return draft
 
 
 def _split(
@@ -85,7 +103,7 @@ def _split(
     The classic model has no other way to tell hard items from easy ones than to split them. It does so once,
     since with enough students it would go on until every grade of difficulty was a skill.
     """
-    splits, skills, draft = [], np.array(sorted(labels), int), refitted(evidence, draft, _SETTLED)
+    splits, skills, draft = [], np.array(sorted(labels), int), refitted(evidence, draft, _CONVERGED)
     for _ in range(1 if evidence.spec.classic else _SPLIT_ROUNDS):
         draft, more = split(evidence, prior, draft, skills, rng, by_difficulty=evidence.spec.classic)
         splits += more
@@ -108,7 +126,7 @@ def _called_back(draft: Draft) -> tuple[Draft, list[int]]:
 
 
 def _under(evidence: Evidence, draft: Draft) -> Draft:
-    return refitted(evidence, draft._replace(parameters=evidence.fit_map(draft.q)), _SETTLED)
+    return refitted(evidence, draft._replace(parameters=evidence.fit_map(draft.q)), _CONVERGED)
 
 
 def _first_places(evidence: Evidence, found: Ints) -> Ints:

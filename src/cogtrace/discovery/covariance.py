@@ -25,7 +25,7 @@ from cogtrace.model.parameters import Parameters
 from cogtrace.model.skillmap import one_hot
 
 MOST_GROUPS = 25  # as many as a person can take in
-_CRITICAL_VALUE = 2.5
+CRITICAL_VALUE = 2.5
 _LEAST_VARIANCE = 0.04  # one trait with guessing, which the model lacks, shows up to 0.03
 _ABILITIES = np.linspace(-3.5, 3.5, 15)
 _PRECISIONS = np.array([1 / 2.0**2, 1 / 0.3**2])  # of the priors on an item's intercept, and on its slope
@@ -105,7 +105,7 @@ def group_variance(tests: Iterable[tuple[Residuals, Ints]]) -> Difference | None
 
 def is_real(variance: Difference | None) -> bool:
     """Return whether students surely differ on the groups, and by more than a misfit of one trait would suggest."""
-    return variance is not None and variance.mean > max(_CRITICAL_VALUE * variance.standard_error, _LEAST_VARIANCE)
+    return variance is not None and variance.mean > max(CRITICAL_VALUE * variance.standard_error, _LEAST_VARIANCE)
 
 
 def _pair_sums(residuals: Residuals, group: Ints) -> Floats:

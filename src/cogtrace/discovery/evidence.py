@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cogtrace.discovery import covariance, graphs
-from cogtrace.discovery.clustering import communities
+from cogtrace.discovery.clustering import communities, spread
 from cogtrace.discovery.graphs import Graph
 from cogtrace.discovery.hints import Hints
 from cogtrace.model import em, joint
@@ -83,6 +83,17 @@ class Evidence:
 
     def pooled(self, sources: Iterable[str]) -> Graph:
         return graphs.pooled([self.graph(source) for source in sources])
+
+    def spread(self, group: Ints) -> tuple[Ints, Floats]:
+        """Return the grouping with each item that had none in its neighbours' group, and the share of those in it."""
+        share = np.where(group >= 0, 1.0, 0.0)
+        for source in (LABELS, TEXT, ORDER, ANSWERS):
+            if source in self.sources and (group < 0).any():
+                before, group = group, spread(self.graph(source), group)
+                if len(placed := np.flatnonzero(group != before)):
+                    votes = graphs.row_shares(self.graph(source) @ one_hot(group + 1).matrix())
+                    share[placed] = votes[placed, group[placed] + 1]
+        return group, share
 
     @property
     def residuals(self) -> covariance.Residuals:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
 from cogtrace.discovery import candidates, consensus, engine, graphs, revision
 from cogtrace.discovery.candidates import EACH_ITEM, EARLIER, KEPT_LABELS, ONE_SKILL, Candidate
@@ -12,7 +13,7 @@ from cogtrace.discovery.choice import Choice
 from cogtrace.discovery.clustering import renumbered
 from cogtrace.discovery.consensus import RUNS
 from cogtrace.discovery.engine.draft import Draft, draft_of
-from cogtrace.discovery.engine.prior import Prior
+from cogtrace.discovery.engine.prior import Prior, priced
 from cogtrace.discovery.evidence import ANSWERS, LABELS, TEXT, Evidence
 from cogtrace.discovery.holdout import FEWEST_STUDENTS
 from cogtrace.discovery.mixing import with_second_skills
@@ -26,6 +27,7 @@ from cogtrace.model.remapping import without_empty_skills
 from cogtrace.model.skillmap import one_hot
 
 _CLASSIC_RESTARTS = 5
+_SAME = 0.98  # the adjusted Rand index of two starts that would end alike
 
 
 class _Map(NamedTuple):
@@ -49,7 +51,7 @@ def follow(job: Job, evidence: Evidence, choice: Choice, also: Sequence[str], li
     def member(candidate: Candidate) -> Member:
         own, like = candidate.suited(evidence), choice.fits[candidate]
         plain, q = candidate._replace(wide=False), like.q
-        if plain.kind not in (ONE_SKILL, KEPT_LABELS, EARLIER):
+        if plain.kind not in (ONE_SKILL, KEPT_LABELS):
             q = one_hot(renumbered(candidates.grouping(plain, evidence, np.random.default_rng(job.seed))))
         return Member(own.spec, own.fit_map(q, like), own.memory)
 
@@ -136,9 +138,11 @@ def _refined(
     """Return the better of a fold's map and a half's, each refined on everyone. The runs are drawn around both."""
     halves, repeatability = _on_halves(job, candidate, evidence, 2, rng)
     assert like is not None
+    starts = [like.q.skill] if adjusted_rand_score(like.q.skill, halves[0]) > _SAME else [like.q.skill, halves[0]]
     ends, runs = [], list[Ints]()
-    for start in (like.q.skill, halves[0]):  # in turn, since each takes as much memory as a whole fit
+    for start in starts:  # in turn, since each takes as much memory as a whole fit
         draft, prior = candidates.refine(candidate, evidence, evidence.fit_map(one_hot(start), like), rng)
-        ends.append(draft.parameters)
-        runs += list(engine.posterior(evidence, prior, draft, RUNS // 2, rng)[1])
-    return _Map(max(ends, key=lambda end: engine.objective(evidence, end)), runs, repeatability)
+        ends.append(without_empty_skills(draft.parameters))
+        runs += list(engine.posterior(evidence, prior, draft, RUNS // len(starts), rng)[1])
+    losses = [priced(-evidence.item_likelihoods(end).sum() / len(job.answers), end.q.skills) for end in ends]
+    return _Map(ends[int(np.argmin(losses))], runs, repeatability)

@@ -11,7 +11,7 @@ import numpy as np
 
 from cogtrace.discovery import consensus, graphs
 from cogtrace.discovery.candidates import MANY_GROUPS, TWO_GROUPS, Candidate, grouping
-from cogtrace.discovery.clustering import by_majority, communities, joined_down, renumbered, spread
+from cogtrace.discovery.clustering import by_majority, communities, joined_down, renumbered
 from cogtrace.discovery.covariance import MOST_GROUPS, group_variance, is_real
 from cogtrace.discovery.evidence import ANSWERS, LABELS, ORDER, TEXT, Evidence
 from cogtrace.discovery.holdout import FEWEST_STUDENTS
@@ -31,6 +31,7 @@ class Topics(NamedTuple):
     sources: Sequence[str] = ()
     repeatability: float | None = None  # of the students' say, between two halves of them
     variance: Difference | None = None  # of students on the topics, beyond their general ability
+    by_label: bool = False  # whether topic n is label n
 
 
 class _Tested(NamedTuple):
@@ -44,27 +45,20 @@ class _Tested(NamedTuple):
         return z * self.repeatability
 
 
-def given_topics(evidence: Evidence, topic: Ints, count: int, source: str = GIVEN) -> Topics:
+def given_topics(evidence: Evidence, topic: Ints, count: int) -> Topics:
     """Return `count` topics as they are given. An item with -1 joins its neighbours', or else a further topic."""
-    placed = topic
-    for each in (LABELS, TEXT, ORDER, ANSWERS):
-        if each in evidence.sources and (placed < 0).any():
-            placed = spread(evidence.graph(each), placed)
-            votes = graphs.row_shares(evidence.graph(each) @ one_hot(placed + 1).matrix())
-    confidence, free = np.ones(len(topic)), np.flatnonzero(topic < 0)
-    if len(free):
-        confidence[free] = votes[free, placed[free] + 1]
-    placed = np.where(placed >= 0, placed, count)
-    return Topics(placed, confidence, [source], None, _variance(evidence, placed))
+    topic, confidence = evidence.spread(topic)
+    topic = np.where(topic >= 0, topic, count)
+    return Topics(topic, confidence, [GIVEN], None, variance_on(evidence, topic))
 
 
 def find_topics(evidence: Evidence, skills: Discovery, seed: int) -> Topics:
     labels, q, rng = evidence.hints.labels, skills.reported.parameters.q, np.random.default_rng(seed)
     if labels is not None and 1 < labels.shape[1] <= MOST_GROUPS:
-        found = given_topics(evidence, evidence.hints.main_labels, labels.shape[1], LABELS)
-        return found._replace(topic=renumbered(found.topic))
+        found = given_topics(evidence, evidence.hints.main_labels, labels.shape[1])
+        return found._replace(sources=[LABELS], by_label=True)
     given = [TEXT] if TEXT in evidence.sources else []
-    unit = q.main_skills() if skills.grouped is None else skills.grouped
+    unit = skill = q.main_skills() if skills.grouped is None else skills.grouped
     if labels is not None and labels.shape[1] > 1:
         given, unit = [LABELS, *given], evidence.hints.main_labels
 
@@ -73,9 +67,22 @@ def find_topics(evidence: Evidence, skills: Discovery, seed: int) -> Topics:
         _ = evidence.residuals  # fitted once, for all the halves
         halves = [evidence.of_students(each) for each in consensus.halvings(evidence.answers, _RUNS, rng)]
         best = _best_of_students(evidence, halves, rng)
-    if best is None and not given:
-        return _from_skills(evidence, skills, unit)
+    # Text can be all alike, or cut across everything. It must not then hide what the students show.
+    for sources in (given, []):
+        if (sources or best) and np.ptp((found := _pooled(evidence, halves, sources, best, unit, rng)).topic):
+            return found
+    return _from_skills(evidence, skills, skill)
 
+
+def _pooled(
+    evidence: Evidence,
+    halves: list[Evidence],
+    given: list[str],
+    best: _Tested | None,
+    unit: Ints,
+    rng: np.random.Generator,
+) -> Topics:
+    """Return the topics from these given sources and the students' say. `unit` is each item's label, or else skill."""
     fresh = _grouped(evidence, given, best and best.candidate, rng)
     runs = [_grouped(half, given, best and best.candidate, rng) for half in halves or [evidence] * _RUNS]
     # Topics pool many labels or skills, and do not cut across them. Beside a few skills, they are what divides those.
@@ -84,7 +91,7 @@ def find_topics(evidence: Evidence, skills: Discovery, seed: int) -> Topics:
     topic = renumbered(topic)
     confidence = consensus.confidence(one_hot(topic), pooled)[0]
     if best is None:
-        return Topics(topic, confidence, given, None, _variance(evidence, topic))
+        return Topics(topic, confidence, given, None, variance_on(evidence, topic))
     return Topics(
         topic, confidence, [*given, *best.candidate.sources], best.repeatability, _on_other_half(runs, halves)
     )
@@ -146,7 +153,8 @@ def _from_skills(evidence: Evidence, skills: Discovery, skill: Ints) -> Topics:
     return Topics(topic, confidence, [SKILLS], skills.repeatability, skills.comparison and skills.comparison.variance)
 
 
-def _variance(evidence: Evidence, topic: Ints) -> Difference | None:
+def variance_on(evidence: Evidence, topic: Ints) -> Difference | None:
+    """Return how much the students differ on topics that their answers had no part in making."""
     if evidence.answers.students < FEWEST_STUDENTS or not np.ptp(topic):
         return None
     return group_variance([(evidence.residuals, topic)])

@@ -7,15 +7,13 @@ import numpy as np
 import polars as pl
 
 from cogtrace.discovery.clustering import extended
-from cogtrace.discovery.evidence import Evidence
+from cogtrace.discovery.evidence import ANSWERS, Evidence
 from cogtrace.discovery.result import Discovery, Job
-from cogtrace.discovery.topics import Topics, find_topics, given_topics
+from cogtrace.discovery.topics import SKILLS, Topics, find_topics, given_topics, variance_on
 from cogtrace.errors import InputError
 from cogtrace.fitting.hints import codes
 from cogtrace.logs import Log, read_labels
 from cogtrace.logs.files.headers import listed
-
-EARLIER = "the earlier model"  # as a source
 
 
 class NamedTopics(NamedTuple):
@@ -54,4 +52,6 @@ def continued_topics(job: Job, evidence: Evidence, skills: Discovery, earlier: T
         new = extended(topic, like) if len(names) > 1 else np.zeros(len(like) - len(topic), int)
         new = np.where(new > topic.max(), new - topic.max() - 1 + len(names), new)
         topic, confidence = np.append(topic, new), np.append(confidence, fresh.confidence[len(topic) :])
-    return NamedTopics(Topics(topic, confidence, [EARLIER]), names)
+    # This log may hold the very answers that made them.
+    variance = None if {ANSWERS, SKILLS} & set(earlier.sources) else variance_on(evidence, topic)
+    return NamedTopics(Topics(topic, confidence, earlier.sources, None, variance), names)

@@ -183,7 +183,7 @@ def _skill_names(found: Found, clues: Clues, earlier: Fitted | None) -> pl.Serie
 def _named_topics(found: Found, clues: Clues, earlier: Fitted | None) -> tuple[Ints, pl.Series]:
     """Return each item's topic, with no topic empty, and their names."""
     used, topic = np.unique(found.topics.found.topic, return_inverse=True)
-    kept = _kept_names(used, found.topics.names)
+    kept = _kept_names(used, found.given.label_names.to_list() if found.topics.found.by_label else found.topics.names)
     if len(used) == 1:
         return topic, pl.Series("topic", [kept.get(0, ONE_TOPIC)])
     before = None

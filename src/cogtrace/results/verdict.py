@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cogtrace.discovery.covariance import is_real
+from cogtrace.discovery.candidates import EARLIER
+from cogtrace.discovery.covariance import CRITICAL_VALUE, is_real
 from cogtrace.discovery.evidence import ANSWERS, CARRY_OVER, LABELS, ORDER, TEXT
 from cogtrace.discovery.hints import mostly_rare
 from cogtrace.discovery.holdout import FEWEST_STUDENTS
 from cogtrace.discovery.topics import GIVEN, SKILLS
 from cogtrace.fitting.pipeline import Found
-from cogtrace.fitting.topics import EARLIER
 from cogtrace.logs.files.headers import listed
 from cogtrace.model.metrics import Difference
 
 # For each strength: the z-score that it needs beyond the critical value, and the least repeatability.
 _STRENGTHS = {"strong": (3.5, 0.8), "moderate": (1.0, 0.5), "weak": (0.0, -1.0)}
 _REPEATS = (("agree closely", 0.8), ("agree in part", 0.5), ("place many items differently", -1.0))
-_DIFFERENCES = (("widely", 0.5), ("somewhat", 0.1), ("a little", 0.0))  # by the variance, in logits
+_NOTABLE = 0.1  # a variance, in logits
+_DIFFERENCES = (("widely", 0.5), ("somewhat", _NOTABLE), ("a little", 0.0))
 _SOURCES = {
     ANSWERS: "which items students get right and wrong together",
     CARRY_OVER: "which items help students with which others",
@@ -24,7 +25,7 @@ _SOURCES = {
     LABELS: "your labels",
     TEXT: "the items' text",
     SKILLS: "the skills",
-    EARLIER: "the earlier model",
+    EARLIER: "the earlier map",
 }
 
 
@@ -80,10 +81,10 @@ def skill_verdict(found: Found) -> dict[str, Any]:
 
 def topic_verdict(found: Found) -> dict[str, Any]:
     """Return the verdict on the topics, whose `strength` is that of the evidence that students differ on them."""
-    topic, _, sources, repeatability, variance = found.topics.found
+    topic, _, sources, repeatability, variance, _ = found.topics.found
     count, strength = len(set(topic.tolist())), "untested"
     if count == 1:
-        sources, repeatability, variance = [], None, None
+        sources, repeatability, variance = [GIVEN] if GIVEN in sources else [], None, None
         sentences = ["All the items are in one topic."]
         if not found.topics.names:
             tested = found.job.answers.students >= FEWEST_STUDENTS
@@ -102,7 +103,9 @@ def topic_verdict(found: Found) -> dict[str, Any]:
         sentences = _basis(sources, repeatability, f"The {count:,} topics")
     if variance is not None:
         strength = (
-            _strength(variance.mean / variance.standard_error - 2.5, repeatability) if is_real(variance) else "none"
+            _strength(variance.mean / variance.standard_error - CRITICAL_VALUE, repeatability)
+            if is_real(variance)
+            else "none"
         )
     return {
         "strength": strength,
@@ -139,9 +142,11 @@ def _differences(variance: Difference | None, learned_apart: bool = False) -> li
     if is_real(variance):
         how = next(word for word, least in _DIFFERENCES if variance.mean >= least)
         return [f"Beyond general ability, students differ {how} on them (sd {variance.mean**0.5:.1f} logits)."]
+    if variance.mean + 2 * variance.standard_error > _NOTABLE:
+        return ["Too few students were tested to tell how much they differ on them, beyond general ability."]
     if learned_apart:
-        return ["What sets them apart is how they are learned: at a first try, no student is surely better at some."]
-    return ["Students do not clearly differ on them beyond their general ability."]
+        return ["They are learned apart, but at a first try students hardly differ on them beyond general ability."]
+    return ["Beyond general ability, students hardly differ on them."]
 
 
 def _size(variance: Difference | None) -> float | None:

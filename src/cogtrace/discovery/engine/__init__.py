@@ -12,14 +12,13 @@ import numpy as np
 
 from cogtrace.discovery.engine.draft import Draft
 from cogtrace.discovery.engine.items import options_of, swept
-from cogtrace.discovery.engine.prior import PRICE, Prior
+from cogtrace.discovery.engine.prior import Prior
 from cogtrace.discovery.engine.skills import merge, split
 from cogtrace.discovery.evidence import Evidence
 from cogtrace.model.arrays import Flags, Floats, Ints
-from cogtrace.model.parameters import Parameters
 
 _MOST_ROUNDS = 6
-_SETTLED = 0.02  # the share of the items that still move when another round is not worth its time
+_FEW_MOVES = 0.02  # the share of the items that still move when another round is not worth its time
 
 
 def refined(evidence: Evidence, prior: Prior, draft: Draft, rng: np.random.Generator) -> Draft:
@@ -27,7 +26,7 @@ def refined(evidence: Evidence, prior: Prior, draft: Draft, rng: np.random.Gener
     movable = _movable(prior)
     for _ in range(_MOST_ROUNDS if movable.any() else 0):
         before, draft = draft, swept(evidence, prior, draft, rng, movable, sampled=True)
-        changed = np.mean(before.q.main_skills() != draft.q.main_skills()) > _SETTLED
+        changed = np.mean(before.q.main_skills() != draft.q.main_skills()) > _FEW_MOVES
         if not prior.counted:
             held = np.unique(draft.q.skill[~movable[draft.q.entry_items()]])
             draft, splits = split(evidence, prior, draft, np.setdiff1d(draft.q.skill, held), rng)
@@ -36,12 +35,6 @@ def refined(evidence: Evidence, prior: Prior, draft: Draft, rng: np.random.Gener
         if not changed:
             break
     return swept(evidence, prior, draft, rng, movable)
-
-
-def objective(evidence: Evidence, parameters: Parameters) -> float:
-    """Return the log likelihood of an answer, less the price of the map's skills."""
-    skills = len(np.unique(parameters.q.skill))
-    return float(evidence.item_likelihoods(parameters).sum() / len(evidence.answers) - PRICE * np.log2(skills))
 
 
 def posterior(

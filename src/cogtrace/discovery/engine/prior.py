@@ -21,6 +21,11 @@ _STRANGER = 0.01  # the share of an item's neighbours that is credited to a skil
 _POWERS = (0.0, 0.5, 1.0, 2.0, 3.0, 5.0)
 
 
+def priced(loss: float, skills: float) -> float:
+    """Return a map's log loss for an answer, with the price of its skills. A split pays that on its own answers."""
+    return loss + PRICE * float(np.log2(skills))
+
+
 class Neighbours(NamedTuple):
     """An item is in a skill with a chance proportional to (its share of the item's neighbours) ** power."""
 

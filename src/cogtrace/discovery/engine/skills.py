@@ -49,9 +49,12 @@ def merge(evidence: Evidence, prior: Prior, draft: Draft, held: Ints | None = No
         tried.update(map(tuple, pairs.tolist()))
         if held is not None:
             pairs = pairs[~np.isin(pairs, held).any(axis=1)]
-        if len(pairs):
-            draft, more = _merge_pairs(evidence, prior, draft, pairs)
-            made += more
+        if not len(pairs):
+            break
+        draft, more = _merge_pairs(evidence, prior, draft, pairs)
+        made += more
+        if not (more or prior.several):  # only an audit owes every label a try with each partner
+            break
     return draft, made
 
 
@@ -111,16 +114,17 @@ def _best_cuts(
     else:
         leaves = halves(evidence.residual_graph(draft.parameters, within=group), group, rng) > 0
     sides, fine = np.array([whole, first + number[whole]]), draft
+    before = evidence.item_likelihoods(draft.parameters)
 
     for rounds_left in reversed(range(_SIDE_ROUNDS)):
         fine = refitted(evidence, draft._replace(parameters=fine.parameters).split(skills, leaves), _TRIAL)
         crossing, flattery = _sides(evidence, prior, fine.parameters, item, *np.where(leaves[item], sides[::-1], sides))
-        if not (rounds_left and crossing.any()):
+        gain = sums_by(number[whole], (evidence.item_likelihoods(fine.parameters) - before)[item])
+        if not (rounds_left and (crossing & (gain > 0)[number[whole]]).any()):
             break
         leaves[item] ^= crossing
 
-    gain = evidence.item_likelihoods(fine.parameters) - evidence.item_likelihoods(draft.parameters)
-    log_odds = sums_by(number[whole], gain[item] - flattery) - SKILL_COST
+    log_odds = gain - sums_by(number[whole], flattery) - SKILL_COST
     leaving = np.bincount(number[whole], leaves[item])
     # The side with more believed items keeps the skill.
     leaves[item] ^= (np.bincount(number[whole], np.where(leaves[item], 1, -1) * prior.believed[item]) > 0)[

@@ -56,6 +56,10 @@ class Earlier(NamedTuple):
         """How many items had answers. They come first."""
         return int(np.count_nonzero(self.item_answers))
 
+    @property
+    def topic_sources(self) -> list[str]:
+        return self.summary.get("topic_verdict", {}).get("sources", [])
+
 
 def obstacle(earlier: Earlier, options: Options, log: Log) -> str | None:
     """Why the fit must start afresh, if it must. A log on another scale is no reason, but an error."""
@@ -84,6 +88,8 @@ def inherited(options: Options, earlier: Earlier) -> Options:
     settings = earlier.summary["settings"]
     unsaid = [name for name in _INHERITED if getattr(options, name) is None and name in settings]
     switches = [name for name in _SWITCHES if settings.get(name)]
+    if options.skills and "keep_labels" in unsaid:  # labels that are kept would settle the number themselves
+        unsaid.remove("keep_labels")
     return replace(options, **{name: settings[name] for name in (*unsaid, *switches)})
 
 
@@ -117,8 +123,7 @@ def stated_topics(earlier: Earlier, log: Log, options: Options) -> pl.DataFrame 
     stated, before = read_topics(options.topics, log), earlier.summary["settings"].get("topics")
     if stated is None and isinstance(before, str):
         stated = if_present(before, read_topics, log)
-    were_given = earlier.summary.get("topic_verdict", {}).get("sources") == [GIVEN]
-    if were_given or (stated is not None and len(earlier.topic_names) > 1):
+    if earlier.topic_sources == [GIVEN] or (stated is not None and len(earlier.topic_names) > 1):
         return _overlaid(
             pl.DataFrame({"item": earlier.items, "topic": earlier.topic_names.gather(earlier.topic)}), stated
         )

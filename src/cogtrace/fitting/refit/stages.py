@@ -12,7 +12,7 @@ import polars as pl
 from cogtrace.discovery import revision, search
 from cogtrace.discovery.candidates import EARLIER, Candidate
 from cogtrace.discovery.choice import Choice
-from cogtrace.discovery.evidence import FOR_BLEND, Evidence, Memory
+from cogtrace.discovery.evidence import FOR_BLEND, LABELS, Evidence, Memory
 from cogtrace.discovery.holdout import FEWEST_STUDENTS
 from cogtrace.discovery.result import Discovery, EarlierMap, Job, Member
 from cogtrace.discovery.topics import Topics
@@ -66,10 +66,10 @@ def continue_fit(
         discovery, predictor, held_out = searched(job, evidence, options, everyone)
     else:
         discovery, predictor = _with_earlier_blend(job, evidence, earlier, everyone)
-    if stated is not None or (outweighs and len(earlier.topic_names) == 1):
+    if stated is not None or earlier.topic_sources == [LABELS] or (outweighs and len(earlier.topic_names) == 1):
         topics = topics_of(job, evidence, discovery, items, stated)
     else:
-        kept = Topics(earlier.topic[:known], earlier.topic_confidence[:known])
+        kept = Topics(earlier.topic[:known], earlier.topic_confidence[:known], earlier.topic_sources)
         topics = continued_topics(job, evidence, discovery, kept, earlier.topic_names.to_list())
     refit = Refit(names, int(both.sum()), earlier.summary)
     return Found(
