@@ -78,6 +78,8 @@ def test_the_first_screen_of_a_course_names_what_the_files_show(visit, school):
     shown = {row["Topic"]: number(row["Right at first try"]) for row in rows(listing(page, "topics"))}
     assert shown == pytest.approx({name: 100 * right for name, right in topics.rows()}, abs=0.501)
 
+    assert listing(page, "topics").locator("td .examples").first.bounding_box()["width"] > 200
+
     weak = csv(school, "topic_mastery").filter("weak")
     expect(page.locator("#needs")).to_contain_text(f"{weak['student'].n_unique()} students are weaker on one topic")
     listing(page, "weak").locator("tbody button").evaluate_all("all => all.forEach(each => each.click())")

@@ -93,6 +93,12 @@ def stop_words(texts: Sequence[str]) -> frozenset[str]:
     return max(_stop_words_by_language(), key=lambda stops: sum(counts[word] for word in words & stops))
 
 
+@cache
+def common_words() -> frozenset[str]:
+    """Return the long English list, whose words, such as "took" and "area", may or may not be a text's subject."""
+    return frozenset(stopwordsiso.stopwords("en"))
+
+
 def clauses(text: str) -> list[str]:
     """Return the sentences of a plain text, and the choices that it offers, one by one."""
     return [clause for part in _CLAUSE_END.split(_LINK.sub(" ", text)) if (clause := part.strip())]

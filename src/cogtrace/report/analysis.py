@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from cogtrace.estimator import CognitiveTracer, fitted_of
+from cogtrace.fitting.arrays import answers_of
+from cogtrace.fitting.hints import codes
 from cogtrace.fitting.parts import Divided, Size, at_hand, size_of
 from cogtrace.logs import Log
 from cogtrace.model.arrays import sums_by
@@ -16,6 +18,7 @@ from cogtrace.report.curves import FEWEST_STUDENTS, Curve, learning_curves
 from cogtrace.report.practice import Practice, follow, practice_of
 from cogtrace.report.quiz import Quiz, quiz_of
 from cogtrace.results.fitted import ONE_TOPIC, Fitted
+from cogtrace.results.names import course_order, course_places
 from cogtrace.results.tables import labels_table
 from cogtrace.tracing.gauge import gauge_of, out_of_reach
 
@@ -127,8 +130,15 @@ class Analysis:
 
     @cached_property
     def topics(self) -> pl.DataFrame:
-        """See `outline.topics_table`."""
-        return outline.topics_table(self.items, self.topic_mastery)
+        """See `outline.topics_table`. They are in the order of the course, if it has one."""
+        fitted, topics = self.fitted, outline.topics_table(self.items, self.topic_mastery)
+        if (places := course_places(answers_of(self.log, fitted.scale))) is None:
+            return topics
+        known = codes(self.log.items, fitted.items)
+        order, stages = course_order(fitted.topic[known[known >= 0]], len(fitted.topic_names), places[known >= 0])
+        if not any(stages):
+            return topics
+        return fitted.topic_names.gather(order).to_frame("topic").join(topics, on="topic", maintain_order="left")
 
     @cached_property
     def topics_are_skills(self) -> bool:

@@ -62,6 +62,7 @@ def student_marks(answers: pl.DataFrame, log: Log, latest: bool) -> pl.DataFrame
         "usual": usual,
         "behind": low & (answered >= min(_FEWEST, len(log.items) / 2)),
         # Shrunk, so that a long record of failure goes before a short one.
-        "lag": (usual - right) * np.diff(log.offsets) / (np.diff(log.offsets) + _FEWEST),
+        "lag": ((usual - right) * answered / (answered + _FEWEST)).round(9),
+        "answers": np.diff(log.offsets),
     }
-    return pl.DataFrame(columns).sort(~pl.col("behind"), -pl.col("lag"), "student").drop("lag")
+    return pl.DataFrame(columns).sort(~pl.col("behind"), -pl.col("lag", "answers"), "student").drop("lag", "answers")

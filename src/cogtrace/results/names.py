@@ -60,7 +60,7 @@ def name_groups(
     # A name that has lapsed is not given to another group, which would then be taken for the old one.
     taken = {*names.values(), *(() if earlier is None else earlier.names)}
     wanted = {} if len(names) == groups else _wanted(group, members, clues, taken)
-    order, stage = _course_order(group, groups, clues.places)
+    order, stage = course_order(group, groups, clues.places)
     numbered = (f"{noun} {number:0{len(str(groups))}}" for number in count(1))
     used_numbers = {name.partition(" (")[0] for name in taken}
     for each in order:
@@ -142,7 +142,7 @@ def _by_labels(members: Features, clues: Clues) -> tuple[dict[int, str], dict[in
     return main, partial
 
 
-def _course_order(group: Ints, groups: int, places: Floats | None) -> tuple[list[int], list[str]]:
+def course_order(group: Ints, groups: int, places: Floats | None) -> tuple[list[int], list[str]]:
     """Return the groups in the order of the course, and each one's stage; by size and blank if there is no order."""
     sizes = np.bincount(group, minlength=groups)
     if places is not None:

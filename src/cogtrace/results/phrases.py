@@ -4,6 +4,7 @@ Each function takes texts without markup, or ids, and `members`, items by groups
 groups that have one.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from cogtrace.discovery.graphs import Features, strongest
-from cogtrace.fitting.text import clauses, is_unspaced, phrases, shape, stop_words
+from cogtrace.fitting.text import clauses, common_words, is_unspaced, phrases, shape, stop_words
 from cogtrace.model.arrays import Flags, Floats, Ints
 
 MOST_PARTS = 3  # labels or phrases in one name
@@ -21,6 +22,7 @@ _CANDIDATES = 40  # terms that are weighed for each name
 _FORMULA = re.compile(r"\w[(\[]|[={}*→\u2200-\u22ff]")
 _ARGUMENTS = re.compile(r"\b\w+\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _ID_TOKEN = re.compile(r"[^\W\d_]+|\d+(?:[.,/]\d+)*")
+_WORD_IN_ID = re.compile(r"[^\W\d_]{2}")
 _ID_FIELD_END = re.compile(r"\s[/|-]\s|[;:|]")
 
 
@@ -33,15 +35,20 @@ def by_phrases(texts: Sequence[str], members: Features) -> dict[int, str]:
     """Return up to three phrases, each ranked by p log(p / q), its shares of the items inside and outside."""
     terms = _phrase_terms(texts)
     inside, outside = _shares(terms.weights, members)
-    length = np.array([len(_words(name)) for name in terms.names], float)
+    worth = np.array([_worth(name) for name in terms.names], float)
     score = inside.copy()
-    score.data = inside.data * np.log(inside.data / outside / 2) * np.sqrt(length[inside.indices])
+    score.data = inside.data * np.log(inside.data / outside / 2) * worth[inside.indices]
     names = {}
     for group, top, present in _candidates(score, terms, members):
         own = slice(*score.indptr[group : group + 2])
         best_first = np.sort(score.data[own])[::-1][: len(top)]
         names[group] = ", ".join(_varied([terms.names[term] for term in top], best_first, present))
     return names
+
+
+def _worth(phrase: str) -> float:
+    """Return how much a phrase tells a reader: more for each word, but little for an everyday one."""
+    return math.sqrt(sum(0.2 if word.lower() in common_words() else 1.0 for word in _words(phrase)))
 
 
 def _candidates(score: Features, terms: _Terms, members: Features) -> Iterator[tuple[int, Ints, Flags]]:
@@ -123,6 +130,8 @@ def by_ids(ids: Sequence[str], members: Features) -> dict[int, str]:
 
     Ids that are the questions themselves are named as any text is.
     """
+    if not any(map(_WORD_IN_ID.search, ids)):
+        return {}
     stops = stop_words(ids)
     shared = _covering(_terms_of(dict.fromkeys(_id_parts(each, stops), 1.0) for each in ids), members)
     sentences = sum(_is_sentence(each, stops) for each in ids)

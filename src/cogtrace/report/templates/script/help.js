@@ -59,11 +59,11 @@ const HELP_LISTS = {
 
   weak: () =>
     needTable({
-      title: "Topic",
+      title: topicsAreSkills ? "Skill" : "Topic",
       need: "weak",
       groups: topics,
       studentsOf: (topic) => weakestFirst(topic.standings.filter(({ weak }) => weak)).map(({ student }) => student),
-      search: "Search topics and weak students",
+      search: `Search ${topicsAreSkills ? "skills" : "topics"} and weak students`,
       file: "topic_mastery.csv",
     }),
 
