@@ -15,6 +15,11 @@ const overflow = new ResizeObserver((entries) =>
   }),
 );
 
+/** Browsers leave a focused thing where it is if any of it shows. */
+function reveal({ target }) {
+  if (target.matches(".overflows thead :focus-visible")) target.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
 /** The first of some things, and a button that unfolds the rest and folds them again. */
 function few(things, show, first = 6) {
   const entry = (thing) => h("li", {}, show(thing));
@@ -169,7 +174,7 @@ function table({ noun, rows, texts, search, filters = [], blocks = [], topics = 
   filled(head, {}, columns().map(heading));
   refresh();
   overflow.observe(grid);
-  const scroll = h("div", { class: "scroll" }, grid);
+  const scroll = h("div", { class: "scroll", focusin: reveal }, grid);
   overflow.observe(scroll);
   const node = h(
     "div",
