@@ -18,14 +18,13 @@ from cogtrace.discovery.clustering import RESOLUTIONS
 from cogtrace.discovery.covariance import group_variance, is_real, left_by
 from cogtrace.discovery.engine.prior import priced
 from cogtrace.discovery.evidence import ANSWERS, LABELS, ORDER, TEXT, Evidence
-from cogtrace.discovery.hints import mostly_rare
 from cogtrace.discovery.holdout import FEWEST_STUDENTS, QUARTERS, Fold, Holdout, Score, critical_value
 from cogtrace.discovery.result import Comparison, Job
 from cogtrace.model.arrays import Floats, Ints
 from cogtrace.model.metrics import Difference
 from cogtrace.model.parameters import Parameters
 
-_ONE = Candidate(ONE_SKILL)
+_ONE, _EACH = Candidate(ONE_SKILL), Candidate(EACH_ITEM)
 _FIRST_RESOLUTION = RESOLUTIONS[1]
 
 
@@ -49,6 +48,10 @@ def choose(job: Job, everyone: Evidence) -> Choice:
     rivals = [] if settled else _explore(tried, standing)
     needed = critical_value(tried[_ONE], list(tried.values()))
     winners = [each for each in rivals if standing is None or tried[each].beats(tried[standing], needed)]
+    if standing == _ONE and winners and _EACH not in rivals:
+        # With nothing to learn, one chain for all only fits noise, and any finer map wins by having less of a chain.
+        tried.add("Trying a skill for each item", [_EACH], like=tried.best(winners))
+        winners = [each for each in winners if tried[each].beats(tried[_EACH])]
     reported = tried.best(winners or [standing or _ONE])
     # Made from all the students, a candidate that ended in one skill might end in several, which nobody has tested.
     if tried[reported].skills == 1 and reported not in given:
@@ -125,15 +128,13 @@ def _explore(tried: "Scores", standing: Candidate | None) -> list[Candidate]:
         rivals = _with_refined(tried, rivals, divided)
     # A chain for each item can show only where students meet items again.
     if 2 * len(graphs.first_answers(evidence.answers)) < len(evidence.answers):
-        rivals.append(Candidate(EACH_ITEM))
+        rivals.append(_EACH)
     if LABELS in sources and standing != Candidate(EARLIER):
         rivals += [Candidate(LABELS), Candidate(LABELS, refined=True)]
     tried.add("Trying the remaining maps", rivals)
     if job.earlier is not None and job.earlier.stands and job.earlier.told.nnz:
         return []  # they serve only the blend, since none would heed the labels of the new items
-    if mostly_rare(job.answers.item_counts):  # a rare item is no skill
-        return [each for each in rivals if each.kind == LABELS or tried.groups_items(each)]
-    return rivals
+    return [each for each in rivals if each.kind in (LABELS, EACH_ITEM) or tried.groups_items(each)]
 
 
 def _other_resolutions(tried: "Scores", first: Candidate) -> list[Candidate]:

@@ -22,7 +22,7 @@ from cogtrace.model.skillmap import one_hot
 
 GIVEN, SKILLS = "given", "skills"  # as sources
 _RUNS = 4
-_LEAST_SHARE = 1 / 3  # of the repeatability of two groups, for many to be preferred
+_LEAST_SHARE = 0.5  # of the repeatability of two groups, for many to be preferred
 
 
 class Topics(NamedTuple):
