@@ -211,6 +211,14 @@ def test_nothing_fades_unless_the_log_shows_it(status, options):
         model.review(log, at=later)
 
 
+def test_a_model_that_may_not_fade_is_still_calibrated():
+    log = study_log(students=1, items=25, length=40, seed=1, sessions=2, stability=0.1)
+    model = CognitiveTracer(skills=1).fit(log)
+    assert model.summary_["forgetting"]["status"] == "too little time"
+    for each in (model, CognitiveTracer(from_model=model).fit(log.with_columns(student=pl.lit("another")))):
+        assert each.predict(log)["prediction"].mean() == pytest.approx(log["correct"].mean(), abs=0.025)
+
+
 def test_a_lone_learner_is_checked_on_later_answers_and_not_sent_to_a_teacher(deck, course):
     later = deck.summary_["later_answers"]
     assert later["after_breaks"]

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cogtrace.discovery.evidence import Evidence, Memory
+from cogtrace.discovery.result import Job
+from cogtrace.fitting.pipeline import Found
 from cogtrace.model import em
-from cogtrace.model.answers import Answers
 from cogtrace.model.parameters import Parameters, Spec
 from cogtrace.model.terms import IS_FADING, flat
+from cogtrace.model.workers import SERIAL
 from cogtrace.tracing.forecast import RETURN, days_away
 from cogtrace.tracing.predictor import Predictor
 
@@ -17,37 +20,54 @@ FADES, NONE, TOO_SHORT, NO_TIMES = "fades", "none", "too little time", "no times
 _LEAST_GAIN = 6.0
 _FEWEST_RETURNS, _ENOUGH_RETURNS = 30, 200  # to look for forgetting, and to say that there is none
 _LONGEST = 0.99  # the quantile that stands for the longest gaps, since a handful of answers show nothing
+_EFFORT = em.ENOUGH._replace(discriminating=0)
 
 
-def with_forgetting_tested(
-    spec: Spec, predictor: Predictor, answers: Answers, earlier: dict[str, Any] | None = None
-) -> tuple[Predictor, dict[str, Any]]:
-    """The predictor, which fades only if these answers show that they do, and the summary's statement of that.
-
-    `earlier` is the statement of a model that this one continues.
-    """
+def forgetting_in(found: Found) -> dict[str, Any]:
+    """Return the summary's statement of whether the log, or that of a model which this one continues, shows fading."""
+    predictor, answers = found.predictor, found.job.answers
+    before = _statement(NO_TIMES, 0, None)
     if predictor.norms is None or not predictor.norms.timed:
-        return predictor, _statement(NO_TIMES, 0, None)
+        return before
+    if found.refit:
+        before = found.refit.summary.get("forgetting", before)
     days = days_away(answers, predictor.reported.q.main_skills())
-    days, before = days[days >= RETURN], earlier or _statement(NO_TIMES, 0, None)
+    days = days[days >= RETURN]
     returns = max(len(days), before["returns"])
     longest = max(float(np.quantile(days, _LONGEST)) if len(days) else 0.0, before["longest_gap_days"] or 0.0)
     if before["status"] == FADES and len(days) < before["returns"]:
-        return predictor, _statement(FADES, returns, longest, before["mean_fade"])
-    enough = len(days) >= _FEWEST_RETURNS
-    if before["status"] == FADES or (enough and _gain(spec, predictor.reported, answers) > _LEAST_GAIN):
+        return _statement(FADES, returns, longest, before["mean_fade"])
+    if before["status"] == FADES or (len(days) >= _FEWEST_RETURNS and _is_clear(found.job, predictor.reported)):
         terms = flat(answers.terms_under(predictor.reported.q)).mean(axis=0, dtype=float)
-        return predictor, _statement(FADES, returns, longest, float(terms @ (predictor.reported.history * IS_FADING)))
-    maps = tuple(each._replace(history=np.where(IS_FADING, 0.0, each.history)) for each in predictor.maps)
-    status = NONE if returns >= _ENOUGH_RETURNS else TOO_SHORT
-    return predictor._replace(maps=maps), _statement(status, returns, longest or None)
+        return _statement(FADES, returns, longest, float(terms @ (predictor.reported.history * IS_FADING)))
+    return _statement(NONE if returns >= _ENOUGH_RETURNS else TOO_SHORT, returns, longest or None)
 
 
-def _gain(spec: Spec, fitted: Parameters, answers: Answers) -> float:
-    """How much better the map fits with fading than without."""
-    expect, effort = em.Expectation(fitted, answers), em.ENOUGH._replace(discriminating=0)
-    fading = em.climb(spec, fitted, expect, effort)
-    return fading.objective - em.climb(replace(spec, fades=False), fading.parameters, expect, effort).objective
+def without_fading(found: Found) -> Predictor:
+    """Return the predictor with each map fitted again, with no fading.
+
+    Merely to drop its weights would raise every prediction, since the other parameters were fitted beside them.
+    """
+    job, totals = found.job, found.item_totals[0]
+    absent = totals - job.answers.item_counts  # beyond the sample, or in earlier logs
+
+    def refitted(spec: Spec, fitted: Parameters) -> Parameters:
+        if not fitted.history[IS_FADING].any():
+            return fitted
+        memory = Memory(fitted, absent, absent / totals.clip(min=1)) if absent.any() else None
+        evidence = Evidence(replace(spec, fades=False), job.answers, job.hints, SERIAL, memory)
+        return evidence.with_earlier_starts(evidence.fit(fitted, _EFFORT).parameters)
+
+    specs = job.spec, *(member.spec for member in found.discovery.others.values())
+    return found.predictor._replace(maps=tuple(map(refitted, specs, found.predictor.maps)))
+
+
+def _is_clear(job: Job, fitted: Parameters) -> bool:
+    """Return whether the map fits clearly better with fading than without."""
+    expect = em.Expectation(fitted, job.answers)
+    fading = em.climb(job.spec, fitted, expect, _EFFORT)
+    steady = em.climb(replace(job.spec, fades=False), fading.parameters, expect, _EFFORT)
+    return fading.objective - steady.objective > _LEAST_GAIN
 
 
 def _statement(status: str, returns: int, longest: float | None, fade: float = 0.0) -> dict[str, Any]:
@@ -55,7 +75,7 @@ def _statement(status: str, returns: int, longest: float | None, fade: float = 0
     span = "a day" if round(longest or 0) <= 1 else f"{longest:,.0f} days"
     text = {
         FADES: f"Recall fades with time away. This rests on {returned}, with gaps of up to about {span}.",
-        NONE: f"Nothing fades: the {returned} show no forgetting, over gaps of up to about {span}.",
+        NONE: f"Nothing fades: the {returned} show no clear forgetting, over gaps of up to about {span}.",
         TOO_SHORT: "Nothing fades: too few answers came after a break of 12 hours or more to tell what is forgotten.",
         NO_TIMES: "Nothing fades: the model uses no times.",
     }[status]

@@ -102,7 +102,8 @@ def audit_of(model: CognitiveTracer, log: Log, labels: Labels | None = None, cla
     spec = Spec(gaussian=fitted.scale.kind == "grades", inference="factored")
     spec = spec if answers.shows_change else replace(spec, bounds={"learn": (0.0, 0.0)})
     with pool(model.threads) as workers:
-        evidence = Evidence(spec, answers.with_history(spec.gaussian), hints, workers)
+        with_history = answers.with_history(spec.gaussian)
+        evidence = Evidence(spec.suited_to(with_history), with_history, hints, workers)
         classic_model = Evidence(replace(spec, classic=True), answers, hints, workers) if classic else None
         found = corrections(evidence, free, combine == "all", model.seed, classic_model)
     corrected = Corrected(found, log.items, fitted.label_names.to_list(), hints.labels)
