@@ -62,13 +62,16 @@ class Schedule:
         under = np.flatnonzero(self._recall_now() < level)
         return self.items[under[self._recall(under, self._met[under]) >= level]]
 
-    def due(self, retention: float) -> tuple[Ints, Floats, Floats]:
-        """Return the places among `items` of those that are due, the least remembered first; their recall and times."""
+    def due(self, retention: float, count: int | None = None) -> tuple[Ints, Floats, Floats]:
+        """Return the places among `items` of up to `count` that are due, the least remembered first.
+
+        With them come their recall, and the times at which they fell due.
+        """
         recall = self._recall_now()
         places = np.flatnonzero(recall < retention)
+        places = places[np.argsort(recall[places])[:count]]
         times = due_times(lambda some, when: self._recall(places[some], when), self._met[places], retention)
-        order = np.argsort(recall[places])
-        return places[order], recall[places[order]], np.fmin(times[order], self.time)
+        return places, recall[places], np.fmin(times, self.time)
 
     def _recall_now(self) -> Floats:
         return self._recall(np.arange(len(self.items)), np.full(len(self.items), self.time))

@@ -3,7 +3,6 @@
 import math
 import warnings
 from collections.abc import Container, Iterable
-from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import compress
 from numbers import Integral, Real
@@ -20,7 +19,7 @@ from cogtrace.live.schedule import Due, Schedule
 from cogtrace.live.states import States, Student
 from cogtrace.model.arrays import Ints
 from cogtrace.results.fitted import Fitted
-from cogtrace.results.times import Time, seconds
+from cogtrace.results.times import Time, datetimes, seconds
 from cogtrace.tracing.gauge import gauge_of, out_of_reach
 from cogtrace.tracing.mastery import NUMBERS
 from cogtrace.tracing.status import REASONS, STATUSES, STUCK, has_faded, reason_of, status_of
@@ -141,16 +140,16 @@ class Tutor:
         own = schedule.extrapolated[schedule.items == self._number(student, id_text(item, "item"))]
         return bool(own[0] if len(own) else schedule.time - student.clock > self._fading.reach)
 
-    def due(self, student: Student, time: Time, retention: float) -> list[Due]:
+    def due(self, student: Student, time: Time, retention: float, count: int | None = None) -> list[Due]:
         require_share("The retention", retention)
         schedule = self._schedule(student, time)
-        places, recall, times = schedule.due(retention)
+        places, recall, times = schedule.due(retention, count)
         names = [*self._items, "", *student.unseen]
         columns = (
             [names[item] for item in schedule.items[places].tolist()],
             self._main_skills[schedule.like[places]].tolist(),
             recall.tolist(),
-            [None if math.isnan(each) else datetime.fromtimestamp(each, UTC) for each in times.tolist()],
+            [None] * len(times) if math.isnan(schedule.time) else datetimes(times),
             schedule.extrapolated[places].tolist(),
         )
         return list(map(Due._make, zip(*columns, strict=True)))

@@ -15,7 +15,7 @@ from cogtrace.model.workers import Workers
 from cogtrace.results.times import Time, seconds
 from cogtrace.tracing.fading import Fading, Met
 from cogtrace.tracing.predictor import Predictor
-from cogtrace.tracing.review import due_times
+from cogtrace.tracing.review import HORIZON, due_times
 
 
 class Practised:
@@ -43,11 +43,8 @@ class Practised:
         now = self.latest if time is None else np.full(len(self.item), time)
         recall, due = self.recall(self.everyone, now), due_times(self.recall, self.met, retention)
         due = np.where(recall < retention, np.fmin(due, now), np.maximum(due, now))
-        far = (
-            np.zeros(len(due), bool)
-            if self._fading is None
-            else ~(np.maximum(due, now) - self.met <= self._fading.reach)
-        )
+        wait = np.where(np.isnan(due), HORIZON, np.maximum(due, now) - self.met)
+        far = ~np.isnan(self.met) & (wait > (np.inf if self._fading is None else self._fading.reach))
         table = pl.DataFrame({"recall": recall, "due": due, "last_answer": self.met, "extrapolated": far})
         times = pl.col("due", "last_answer").fill_nan(None).floor().cast(pl.Int64)
         return table.with_columns((times * 1000).cast(pl.Datetime("ms", "UTC")) if dated else times)

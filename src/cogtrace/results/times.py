@@ -8,9 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cogtrace.errors import InputError
+from cogtrace.model.arrays import Floats
 
 Time: TypeAlias = float | datetime | str | None
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The end is early enough to catch milliseconds given for seconds, in any year after 1971.
 _END = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 
@@ -36,3 +38,8 @@ def seconds(value: Time) -> float | None:
         "The time must be in the years 1970 to 2999, as a number of seconds (not milliseconds) since 1970, "
         "or in ISO 8601, as in 2024-01-31T14:05:00Z."
     )
+
+
+def datetimes(times: Floats) -> list[datetime]:
+    """Return these seconds since 1970 as datetimes in UTC, several times faster than `fromtimestamp` would."""
+    return [_EPOCH + since for since in np.rint(times * 1e6).astype("timedelta64[us]").tolist()]

@@ -124,7 +124,7 @@ def _version_1(serving: Serving) -> APIRouter:
         """The items whose predicted recall has fallen under the retention, the most urgent first."""
         roster = serving.roster
         with roster.current(student) as state:
-            items = roster.tutor.due(state, time, retention)[:count]
+            items = roster.tutor.due(state, time, retention, count)
         return messages.Due(items=[messages.DueItem(**each._asdict()) for each in items])
 
     @router.get("/next")
