@@ -209,6 +209,16 @@ def test_nothing_fades_unless_the_log_shows_it(status, options):
     assert tracer.mastery("s0", later) == tracer.mastery("s0")
     with pytest.warns(CogtraceWarning, match="Nothing fades"):
         model.review(log, at=later)
+    with pytest.warns(CogtraceWarning, match="Nothing fades"):
+        tracer.due("s0", later)
+
+
+def test_answers_without_times_draw_a_warning_and_are_not_extrapolated(deck, cards):
+    tracer = LiveTracer(deck)
+    tracer.record("new", "i000", 0)
+    with pytest.warns(CogtraceWarning, match="recorded without times"):
+        assert [each.due for each in tracer.due("new", START, retention=0.9999)] == [None]
+    assert not deck.review(cards.drop("time"))["extrapolated"].any()
 
 
 def test_a_model_that_may_not_fade_is_still_calibrated():
@@ -263,6 +273,14 @@ def test_the_commands(deck, cards, tmp_path, capsys):
             main([command, model, log, "--at", date, "-o", output])
         assert_allclose(pl.read_csv(output)[column], getattr(deck, command)(cards, at=date)[column], rtol=0, atol=1e-5)
     assert f"Due as of {date}" in capsys.readouterr().out
+    for at, code, said in (
+        ("Now", "0", "Extrapolated far"),
+        ("soon", "2", "--at 'soon'"),
+        ("20250601", "2", "seconds"),
+    ):
+        with pytest.raises(SystemExit, match=code):
+            main(["review", model, log, "--at", at, "-o", output])
+        assert said in "".join(capsys.readouterr())
 
 
 def test_the_routes(deck, cards, tmp_path):

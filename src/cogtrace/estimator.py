@@ -37,7 +37,6 @@ from cogtrace.tracing.review import RETENTION
 
 # Answers. With fewer, most of a fit is spent in Python, and threads only queue for the interpreter.
 _ENOUGH_FOR_THREADS = 15_000
-_BEFORE_FADING = "Nothing fades: the model is from a release that did not fit forgetting. Fit it again."
 
 
 class CognitiveTracer(BaseEstimator):
@@ -206,7 +205,7 @@ class CognitiveTracer(BaseEstimator):
         """
         require_share("--retention", retention)
         log, time = self._until(log, at, about_fading=True)
-        return self._apply(lambda aligned: aligned.review(time, retention), log, item_text)
+        return self._apply(lambda aligned: aligned.review(time, retention), log, item_text, of_mastery=False)
 
     def topic_mastery(self, log: Any) -> pl.DataFrame:
         """Return a row for each student and topic met: student, topic, answers, mean_outcome, proficiency, gap, weak.
@@ -252,17 +251,19 @@ class CognitiveTracer(BaseEstimator):
         fitted = fitted_of(self)
         log, time = until(read_log(log, like=fitted.habit), at)
         if fitted.fading is None and (about_fading or time is not None):
-            _warn([fitted.summary.get("forgetting", {"text": _BEFORE_FADING})["text"]], depth=2)
+            _warn([fitted.about_fading], depth=2)
         return log, time
 
-    def _apply(self, method: Callable[[Aligned], pl.DataFrame], log: Any, item_text: Any) -> pl.DataFrame:
+    def _apply(
+        self, method: Callable[[Aligned], pl.DataFrame], log: Any, item_text: Any, of_mastery: bool = True
+    ) -> pl.DataFrame:
         fitted = fitted_of(self)
         log = read_log(log, like=fitted.habit)
         require_share("--mastery-level", self.mastery_level)
         with pool(threads_of(self)) as workers:
             aligned = Aligned(fitted, log, self.mastery_level, workers, item_text)
             table = method(aligned)
-        found = [*log.reading.warnings, *aligned.warnings()]
+        found = [*log.reading.warnings, *aligned.warnings(of_mastery)]
         _warn((warning for warning in found if warning not in self._said), depth=2)
         return table
 

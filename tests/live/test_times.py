@@ -34,6 +34,7 @@ def far_from_utc(monkeypatch):
         (" 2024-01-31 14:05 ", MOMENT),
         ("2024-01-31T15:05:00.25+01:00", MOMENT + 0.25),
         ("1970-01-02", 86_400),
+        (date(1970, 1, 2), 86_400),
         (datetime(2024, 1, 31, 14, 5), MOMENT),
         (datetime(2024, 1, 31, 9, 5, tzinfo=timezone(timedelta(hours=-5))), MOMENT),
         (pd.Timestamp("2024-01-31 14:05"), MOMENT),
@@ -49,7 +50,7 @@ def test_a_time_becomes_seconds_since_1970(value, wanted):
     [
         *(True, np.True_, float("nan"), float("inf"), -float("inf"), -1, 1000 * MOMENT, 10**400, 1j, [MOMENT]),
         *("", "yesterday", str(MOMENT), "31/01/2024", "2024-02-30", "0001-01-01T00:00+10:00", b"2024-01-31"),
-        *(datetime(1969, 12, 31, tzinfo=UTC), datetime.max, date(2024, 1, 31), pd.NaT, np.timedelta64(5, "ns")),
+        *(datetime(1969, 12, 31, tzinfo=UTC), datetime.max, pd.NaT, np.timedelta64(5, "ns")),
     ],
     ids=lambda value: repr(value)[:30],
 )

@@ -8,6 +8,7 @@ import typer
 
 from cogtrace.cli.log_options import with_log
 from cogtrace.cli.options import File, MasteryLevel, Model, Quiet, Threads
+from cogtrace.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -70,13 +71,18 @@ def review(
     if not quiet:
         when = "at each student's last answer" if at is None else f"as of {at}"
         due = (table["recall"] < retention).sum()
-        typer.echo(f"Due {when}, with a recall under {retention:g}: {due:,} of them.")
+        typer.echo(f"Due {when}, with a recall under {retention:g}: {due:,} of {len(table):,}.")
 
 
 def _time(at: str | None) -> Any:
-    from cogtrace.results.times import number_if_any
+    from cogtrace.results.times import number_if_any, seconds
 
-    return datetime.now(UTC) if at == "now" else number_if_any(at)
+    time = datetime.now(UTC) if at and at.lower() == "now" else number_if_any(at)
+    try:
+        seconds(time)
+    except InputError as error:
+        raise InputError(f"--at {at!r} is neither 'now' nor a date. {error}") from None
+    return time
 
 
 def _apply(
@@ -104,5 +110,7 @@ def _apply(
         table = getattr(tracer, method)(log, item_text=item_text, **options)
         write_table(table, temporary)
     if not quiet:
-        typer.echo(f"{short_form(log)}\nWrote {len(table):,} lines to {output}.")
+        typer.echo(f"{short_form(log)}\nWrote {len(table):,} {'line' if len(table) == 1 else 'lines'} to {output}.")
+        if "extrapolated" in table.columns and (far := table["extrapolated"].sum()):
+            typer.echo(f"Extrapolated far beyond the gaps in the fitted log, and marked so: {far:,} of them.")
     return table

@@ -12,6 +12,7 @@ from cogtrace.cli.compiling import compile_notice
 from cogtrace.cli.inspect import short_form
 from cogtrace.estimator import CognitiveTracer, fitted_of
 from cogtrace.files import results_folder
+from cogtrace.fitting.forgetting import FADES
 from cogtrace.fitting.parts import Divided, at_hand
 from cogtrace.logs import Log, Reading, write_table
 from cogtrace.logs.files.headers import listed
@@ -142,6 +143,8 @@ def _findings(summary: dict[str, Any], items: pl.DataFrame) -> list[str]:
             lines.append(f"Items on which {flag}: {listed(flagged)}.")
     if summary["times_used"]:
         lines.append(summary["forgetting"]["text"])
+    if summary["forgetting"]["status"] == FADES:
+        lines.append("`cogtrace review` lists when each item falls due.")
     if summary["later_answers"]:
         lines.append(summary["later_answers"]["text"])
     if summary["refit"]:

@@ -23,7 +23,7 @@ class LiveTracer:
     Ids are text or whole numbers. A student who has not been recorded is a new student, and an item that the
     model never saw is one of ordinary difficulty. Bad input raises `InputError` and changes nothing.
 
-    A `time` is when the answer was, or would be, given: seconds since 1970, a datetime, or ISO 8601 text.
+    A `time` is when the answer was, or would be, given: seconds since 1970, a date(time), or ISO 8601 text.
     Without a zone it is in UTC. Given one, numbers are as of then, with what has faded; else as the answers left them.
 
     Args:
@@ -103,7 +103,11 @@ class LiveTracer:
 
     def due(self, student: str | int, time: Time = None, retention: float = RETENTION) -> list[Due]:
         """The student's items whose predicted recall has fallen under `retention`, the least remembered first."""
-        return self._tutor.due(self._state_of(student), time, retention)
+        state = self._state_of(student)
+        items = self._tutor.due(state, time, retention)
+        if why := self._tutor.why_nothing_fades(state):
+            warnings.warn(why, CogtraceWarning, stacklevel=2)
+        return items
 
     def recommend(
         self, student: str | int, *, count: int = 1, items: Iterable[str | int] | None = None, time: Time = None

@@ -55,6 +55,7 @@ class Tutor:
         for name, value in (("threshold", threshold), ("target", target), ("mastery level", level)):
             require_share(f"The {name}", value)
         self._scale, self._fading, self._alone = fitted.scale, fitted.fading, fitted.summary["students"] == 1
+        self._about_fading = fitted.about_fading
         self._states = States(fitted.predictor, lambda each: gauge_of(each, fitted.item_answers, fitted.scale, level))
         self._out_of_reach = out_of_reach(self._states.gauge)[: len(fitted.skills)]
         self.warnings = fitted.unreachable(self._states.gauge)
@@ -139,6 +140,14 @@ class Tutor:
         schedule = self._schedule(student, time, placed=False)
         own = schedule.extrapolated[schedule.items == self._number(student, id_text(item, "item"))]
         return bool(own[0] if len(own) else schedule.time - student.clock > self._fading.reach)
+
+    def why_nothing_fades(self, student: Student) -> str | None:
+        """Return why waiting can bring none of the student's items due, or None if it can."""
+        if self._fading is None:
+            return self._about_fading
+        if student.recent and not math.isfinite(student.clock):
+            return "Nothing fades: the student's answers were recorded without times. Give each its time."
+        return None
 
     def due(self, student: Student, time: Time, retention: float, count: int | None = None) -> list[Due]:
         require_share("The retention", retention)

@@ -35,6 +35,7 @@ from cogtrace.tracing.variation import estimate_variation, variation_on_skills
 
 ONE_TOPIC = "all items"
 _NAMED = 5  # skills in a warning
+_BEFORE_FADING = "Nothing fades: the model is from a release that did not fit forgetting. Fit it again."
 _UNREACHABLE = "Hardly anyone can reach the mastery level"
 
 
@@ -89,6 +90,11 @@ class Fitted:
     @property
     def fading(self) -> Fading | None:
         return fading_of(self.predictor, self.summary.get("forgetting"))
+
+    @property
+    def about_fading(self) -> str:
+        """A sentence on whether anything fades, and why."""
+        return str(self.summary["forgetting"]["text"]) if "forgetting" in self.summary else _BEFORE_FADING
 
     def as_earlier(self) -> Earlier:
         return Earlier._make(getattr(self, name) for name in Earlier._fields)

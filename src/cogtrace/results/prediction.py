@@ -55,14 +55,14 @@ class Aligned:
         self._reported = self._predictor.reported
         self._gauge = gauge_of(self._predictor, fitted.item_answers, fitted.scale, level)
 
-    def warnings(self) -> list[str]:
+    def warnings(self, of_mastery: bool = True) -> list[str]:
         doubts = (
             doubts_about_scale(self._fitted.scale, self._log)
             + self._about_times()
             + self._about_gaps()
             + self._about_unseen()
         )
-        return doubts + self._fitted.unreachable(self._gauge)
+        return doubts + self._fitted.unreachable(self._gauge) if of_mastery else doubts
 
     def _about_times(self) -> list[str]:
         norms = self._predictor.norms

@@ -73,5 +73,7 @@ def until(log: Log, at: Time) -> tuple[Log, float | None]:
     if not log.is_dated and not isinstance(at, Real):
         raise InputError(f"The times in {source} are not dates. Give --at as a number of seconds on the same clock.")
     if not (log.time <= time).any():
-        raise InputError(f"Every answer in {source} came after --at {at}. Give a later date.")
+        if log.is_dated and isinstance(at, Real):
+            at = f"{time:.0f}, which is read as seconds since 1970"
+        raise InputError(f"Every answer in {source} came after --at {at}. Give a later date, as in 2024-01-31.")
     return log.select_answers(log.time <= time), time

@@ -1,7 +1,7 @@
 """A time as a user gives it: that of a live answer, or the date that numbers are wanted for."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 from cogtrace.errors import InputError
 from cogtrace.model.arrays import Floats
 
-Time: TypeAlias = float | datetime | str | None
+Time: TypeAlias = float | date | str | None
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # The end is early enough to catch milliseconds given for seconds, in any year after 1971.
@@ -25,11 +25,13 @@ def number_if_any(text: Any) -> Any:
 
 
 def seconds(value: Time) -> float | None:
-    """Seconds since 1970, to the microsecond, from such a number, a datetime or ISO 8601 text. No zone means UTC."""
+    """Seconds since 1970, to the microsecond, from such a number, a date(time) or ISO 8601 text. No zone means UTC."""
     if value is None:
         return None
     with suppress(TypeError, ValueError, OverflowError):
         moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+        if isinstance(moment, date) and not isinstance(moment, datetime):
+            moment = datetime(moment.year, moment.month, moment.day)
         if isinstance(moment, datetime):
             moment = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         if isinstance(moment, Real) and not isinstance(moment, bool | np.timedelta64) and 0 <= float(moment) < _END:

@@ -88,6 +88,7 @@ class DueItem(BaseModel):
 
 class Due(BaseModel):
     items: list[DueItem] = Field(description="The least remembered first.")
+    warning: str | None = Field(None, description="Why waiting can bring no item due. Absent if it can.")
 
 
 class Model(BaseModel):

@@ -114,7 +114,7 @@ def _version_1(serving: Serving) -> APIRouter:
             prediction, far = roster.tutor.predict(state, item, time), roster.tutor.extrapolates(state, item, time)
             return messages.Prediction(prediction=prediction, unknown_items=unknown, extrapolated=far)
 
-    @router.get("/due")
+    @router.get("/due", response_model_exclude_defaults=True)
     def due(
         student: Id,
         time: _AsOf = None,
@@ -124,8 +124,8 @@ def _version_1(serving: Serving) -> APIRouter:
         """The items whose predicted recall has fallen under the retention, the most urgent first."""
         roster = serving.roster
         with roster.current(student) as state:
-            items = roster.tutor.due(state, time, retention, count)
-        return messages.Due(items=[messages.DueItem(**each._asdict()) for each in items])
+            items, why = roster.tutor.due(state, time, retention, count), roster.tutor.why_nothing_fades(state)
+        return messages.Due(items=[messages.DueItem(**each._asdict()) for each in items], warning=why)
 
     @router.get("/next")
     def recommend(
