@@ -36,6 +36,11 @@ def differing():
     return simulated_test(1.0)
 
 
+@pytest.fixture(scope="module")
+def alike():
+    return simulated_test(0.0)
+
+
 @pytest.mark.parametrize("grades", [False, True])
 def test_the_weak_are_found_and_are_truly_under_their_own_level(differing, grades):
     model, frame, deviation = simulated_test(1.0, grades) if grades else differing
@@ -51,11 +56,20 @@ def test_the_weak_are_found_and_are_truly_under_their_own_level(differing, grade
     assert set(table["answers"]) == {ITEMS // TOPICS}
 
 
-def test_nobody_is_weak_where_topics_do_not_differ():
-    model, frame, _ = simulated_test(0.0)
+def test_nobody_is_weak_where_topics_do_not_differ(alike):
+    model, frame, _ = alike
     table = model.topic_mastery(frame)
     assert table["weak"].mean() <= 0.01
     assert table["gap"].std() < 0.1
+
+
+def test_a_topic_is_judged_on_all_its_answers_however_little_the_class_differs(alike):
+    model, frame, _ = alike
+    failed = frame.filter(student=0).with_columns(correct=(pl.col("topic") != 1) * 1)
+    table = model.topic_mastery(failed)
+    assert fitted_of(model).topic_variation.fade == 0
+    assert table["weak"].to_list() == [False, True, False]
+    assert table["proficiency"][1] < 0.25
 
 
 def test_a_student_of_one_topic_has_no_gap_and_unseen_items_have_no_topic(differing):

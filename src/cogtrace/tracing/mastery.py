@@ -139,7 +139,7 @@ def _mean_score(marks: Floats, row: int, latest: int) -> float:
 
 @step
 def write_standing(assessor: Assessor, learner: Learner, skill: int, values: Floats, place: int) -> None:
-    """`values[place]` must be all 0."""
+    """Write the student's standing on the skill in `values[place]`, which must be all 0."""
     _write_measures(assessor, learner, skill, values, place)
     values[place, KNOWN] = _known(assessor.tables, learner.state, skill)
     if has(learner.levels.roll, skill):
@@ -166,15 +166,20 @@ def _show(tables: Tables, learner: Learner, item: int, gauge: Gauge, shown: Floa
 def _follow(
     assessor: Assessor, chunk: Chunk, shown: Floats, learner: Learner, offsets: Ints, skills: Ints, found: Standings
 ) -> int:
-    """After every answer, a standing on its item's span of `skills`; with none, those after each student's last."""
-    rows, place, roll, ordered = 0, 0, learner.levels.roll, len(shown) == 0
+    """Write standings in `found`, and return how many.
+
+    `offsets` and `skills` list, by item, the skills that are wanted after every answer. If `skills` is empty, all of a
+    student's are wanted after their last answer. `shown` is from `_marks_of_sittings`.
+    """
+    rows, place, roll = 0, 0, learner.levels.roll
+    running, ordered = len(skills) > 0, len(shown) == 0
     for student in range(len(chunk.offsets) - 1):
         begin(assessor.tables, learner.state, 0)
         begin_levels(assessor.gauge.model, learner.levels)
         learner.marks[0] = 0.0
         first, last = answers_of(chunk, student)
         slipped = last - 1  # before the last loss of marks, no floor can last to the end
-        while slipped >= first and (len(skills) or has_full_marks(assessor.gauge, chunk.outcome[slipped])):
+        while slipped >= first and (running or has_full_marks(assessor.gauge, chunk.outcome[slipped])):
             slipped -= 1
         for number in range(first, last):
             answer = answer_at(assessor.tables, chunk, number)
@@ -182,18 +187,23 @@ def _follow(
             take_note(assessor, learner, answer, guard)
             if not ordered:
                 place = _show(assessor.tables, learner, answer.item, assessor.gauge, shown, place)
-            ended = roll.key[: roll.used[0] * (number == last - 1)]
-            for skill in skills[offsets[answer.item] : offsets[answer.item + 1]] if len(skills) else ended:
+            if running:
+                wanted = skills[offsets[answer.item] : offsets[answer.item + 1]]
+            elif number == last - 1:
+                wanted = roll.key[: roll.used[0]]
+            else:
+                continue
+            for skill in wanted:
                 found.student[rows], found.skill[rows] = student, skill
                 write_standing(assessor, learner, skill, found.values, rows)
                 rows += 1
     return rows
 
 
-def _shown(answers: Answers, q: SkillMap) -> Floats:
-    """No answer of a sitting is more recent than another, so each counts with the mean of those on the skill.
+def _marks_of_sittings(answers: Answers, q: SkillMap) -> Floats:
+    """Return, for each answer and each skill of its item, the sitting's mean on the skill; none without sittings.
 
-    For each answer and each skill of its item; empty where answers have an order.
+    No answer of a sitting is more recent than another, so each counts with that mean among the recent marks.
     """
     if answers.occasion is None:
         return np.empty(0)
@@ -210,15 +220,19 @@ def assess(
     running: bool = False,
     every_skill: bool = False,
 ) -> Standings:
-    """After each student's last answer or, if `running`, after every answer: on its item's main or every skill."""
+    """Return the standings after each student's last answer.
+
+    If `running`, they are after every answer, on its item's main skill or, with `every_skill`, on all of them.
+    """
     q, tables = parameters.q, tabulate(parameters, answers.binary, floored=False)
     chunks = answers.chunks(q)
     if answers.occasion is not None:
         gauge = gauge._replace(model=gauge.model._replace(variation=gauge.model.variation.without_order()))
     followed = q if every_skill else one_hot(q.main_skills())
-    offsets, skills = followed.offsets.astype(np.int64), followed.skill.astype(np.int32)[: len(q.skill) * running]
+    offsets = followed.offsets.astype(np.int64)
+    skills = followed.skill.astype(np.int32) if running else np.empty(0, np.int32)
     entries = [int(np.diff(q.offsets)[chunk.item].sum()) for chunk in chunks]
-    shown = np.split(_shown(answers, q), np.cumsum(entries))
+    shown = np.split(_marks_of_sittings(answers, q), np.cumsum(entries))
 
     def of_chunk(number: int) -> Standings:
         chunk = chunks[number]

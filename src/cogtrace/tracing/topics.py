@@ -1,14 +1,14 @@
 """Each student's level on each topic, and how far it is from their own general level.
 
 Topics may cut across skills, and a skill's chain would take up the very differences that are asked for. So the levels
-are followed from the items' mean outcomes alone, in a model with one state and no learning.
+are followed from the items' mean outcomes alone, in a model with no chain and no learning.
 """
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import logit, ndtr
 
 from cogtrace.model.answers import Answers, Chunk
 from cogtrace.model.arrays import Flags, Floats, Ints, owners, sums_by
@@ -19,14 +19,16 @@ from cogtrace.model.parameters import ability_grid
 from cogtrace.model.roll import index
 from cogtrace.model.skillmap import one_hot
 from cogtrace.model.steps import answers_of
-from cogtrace.tracing.gauge import TAIL, Gauge, at_every_point, measures_of
+from cogtrace.tracing.gauge import ATYPICAL_SHARE, TAIL, Gauge, at_every_point, measures_of
 from cogtrace.tracing.levels import (
     ABILITY,
+    ATYPICAL,
     MEAN,
     PROBIT,
     STATES,
     UNKNOWN,
     VARIANCE,
+    WEIGHT,
     LevelModel,
     Levels,
     Variation,
@@ -37,9 +39,10 @@ from cogtrace.tracing.levels import (
 )
 
 # Where a course is taken in order, a bad stretch is a weak topic, so recent performance has no term of its own.
+# Nor does a deviation fade: the last few answers alone could never show that anyone is weak.
 TOPIC_VARIATION = Variation(slope=0.8, deviation=0.1, fade=0.0, recent=0.0, chain=False)
 _LEVEL_VARIANCE = 1.2  # of students, typically; an item's mean outcome is flattened by it
-_LEAST_GAP = 0.01  # a smaller one is rounding
+_LEAST_SD = 0.01  # of a gap; a smaller one is rounding
 
 
 class TopicLevels(NamedTuple):
@@ -62,7 +65,7 @@ def topic_model(topic: Ints, item_answers: Ints, item_means: Floats, noise: floa
     mean = (sums + PSEUDO_ANSWERS * of_topic[topic]) / (item_answers + PSEUDO_ANSWERS)
     eta = mean if noise else logit(mean.clip(1e-4, 1 - 1e-4)) * np.sqrt(1 + PROBIT * _LEVEL_VARIANCE)
     prior = np.zeros((q.skills, STATES, 1))
-    prior[:, UNKNOWN] = 1
+    prior[:, UNKNOWN], prior[:, ATYPICAL] = 1 - ATYPICAL_SHARE, ATYPICAL_SHARE
     return LevelModel(
         offsets=q.offsets.astype(np.int64),
         group=topic.astype(np.int64),
@@ -78,20 +81,41 @@ def topic_model(topic: Ints, item_answers: Ints, item_means: Floats, noise: floa
 
 
 @kernel
-def _follow(gauge: Gauge, chunk: Chunk, levels: Levels, student: Ints, topic: Ints, values: Floats) -> None:
-    """For each student and topic listed, write proficiency, the deviation, and its variance given ability."""
-    place = 0
+def _follow(
+    gauge: Gauge, chunk: Chunk, levels: Levels, student: Ints, topic: Ints, proficiency: Floats, moments: Floats
+) -> None:
+    """For each student and topic listed, write proficiency and, by state, its chance and the deviation's moments."""
+    place, beliefs = 0, levels.beliefs
     for own in range(len(chunk.offsets) - 1):
         begin_levels(gauge.model, levels)
         for number in range(*answers_of(chunk, own)):
             update_levels(gauge.model, levels, index(chunk.item[number]), chunk.outcome[number], chunk.practice[number])
-        ability = load(levels.overall, 0, ABILITY)
         while place < len(student) and student[place] == own:
             row = row_for(gauge.model, levels, topic[place])
-            values[place, 0] = measures_of(gauge, levels, row, index(topic[place]))[1]
-            values[place, 1] = total(ability * load(levels.beliefs, row, MEAN + UNKNOWN))
-            values[place, 2] = total(ability * load(levels.beliefs, row, VARIANCE + UNKNOWN))
+            proficiency[place] = measures_of(gauge, levels, row, index(topic[place]))[1]
+            for state in range(STATES):
+                weight = load(levels.overall, 0, ABILITY) * load(beliefs, row, WEIGHT + state)
+                moments[place, state, 0] = total(weight)
+                moments[place, state, 1] = total(weight * load(beliefs, row, MEAN + state)) / total(weight)
+                moments[place, state, 2] = total(weight * load(beliefs, row, VARIANCE + state)) / total(weight)
             place += 1
+
+
+def _gaps(student: Ints, share: Floats, moments: Floats) -> tuple[Floats, Floats]:
+    """Return each row's gap, and the chance that it is negative. `share` is the row's, of its student's answers.
+
+    The deviation on the row's own topic is a mixture over the states. The sum over the other topics is taken as normal.
+    """
+    chance, mean, variance = moments.T
+    deviation = (chance * mean).sum(axis=0)
+    doubt = (chance * (variance + (mean - deviation) ** 2)).sum(axis=0)
+
+    def over_other_topics(values: Floats) -> Floats:
+        return np.subtract(sums_by(student, values)[student], values)
+
+    gap = (1 - share) * mean - over_other_topics(share * deviation)
+    sd = np.sqrt((1 - share) ** 2 * variance + over_other_topics(share**2 * doubt)).clip(min=_LEAST_SD)
+    return (chance * gap).sum(axis=0), (chance * ndtr(-gap / sd)).sum(axis=0)
 
 
 def topic_levels(gauge: Gauge, answers: Answers) -> TopicLevels:
@@ -103,14 +127,12 @@ def topic_levels(gauge: Gauge, answers: Answers) -> TopicLevels:
     cells = owners(answers.offsets).astype(np.int64) * q.skills + q.skill[answers.item]
     cells, cell, count = np.unique(cells, return_inverse=True, return_counts=True)
     student, topic = np.divmod(cells, q.skills)
-    values, first, levels = np.empty((len(cells), 3)), 0, empty_levels(q.skills, q.skills)
+    proficiency, moments = np.empty(len(cells)), np.empty((len(cells), STATES, 3))
+    first, levels = 0, empty_levels(q.skills, q.skills)
     for chunk in replace(answers, norms=None).chunks(q):
         own = slice(*np.searchsorted(student, [first, first + len(chunk.offsets) - 1]))
-        _follow(gauge, chunk, levels, student[own] - first, topic[own], values[own])
+        _follow(gauge, chunk, levels, student[own] - first, topic[own], proficiency[own], moments[own])
         first += len(chunk.offsets) - 1
-    proficiency, deviation, variance = values.T
-    share = count / np.diff(answers.offsets)[student]
-    gap = deviation - sums_by(student, share * deviation)[student]
-    gap_variance = (1 - 2 * share) * variance + sums_by(student, share**2 * variance)[student]
-    weak = gap < np.minimum(ndtri(TAIL) * np.sqrt(gap_variance.clip(min=0)), -_LEAST_GAP)
-    return TopicLevels(student, topic, count, sums_by(cell, answers.outcome) / count, proficiency, gap, weak)
+    gap, under = _gaps(student, count / np.diff(answers.offsets)[student], moments)
+    mean_outcome = sums_by(cell, answers.outcome) / count
+    return TopicLevels(student, topic, count, mean_outcome, proficiency, gap, weak=under > 1 - TAIL)

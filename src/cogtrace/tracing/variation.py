@@ -56,14 +56,14 @@ def variation_on_skills(predictor: Predictor, item_answers: Ints, answers: Answe
 def estimate_variation(model: LevelModel, q: SkillMap, answers: Answers) -> Estimate:
     """Return the variation with the highest posterior, under a normal prior about the model's own.
 
-    `q` is the model's map. `recent` and `gain` stay at 0 if they start there. The method is that of Berndt, Hall, Hall
-    and Hausman: Newton's, with the outer products of the answers' gradients for the curvature.
+    `q` is the model's map. `fade`, `recent` and `gain` stay at 0 if they start there. The method is that of Berndt,
+    Hall, Hall and Hausman: Newton's, with the outer products of the answers' gradients for the curvature.
     """
     every = -(-len(answers) // _ENOUGH_ANSWERS)
     sample = replace(answers, norms=None).of_students(np.arange(0, answers.students, every))
     chunks, levels = sample.chunks(q), empty_levels(q.skills, q.skills)
     start = model.variation if answers.occasion is None else model.variation.without_order()
-    names = [name for name in RANGES if getattr(start, name) or name not in ("recent", "gain")]
+    names = [name for name in RANGES if getattr(start, name) or name not in ("fade", "recent", "gain")]
     centre = np.array([getattr(start, name) for name in names])
     lowest, highest, sd = np.transpose([RANGES[name] for name in names])
 
