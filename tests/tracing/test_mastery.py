@@ -135,6 +135,7 @@ def test_the_marks_of_a_standing_are_counted_from_the_skills_own_answers():
         (0.94, "110", 3, True, "learning", None),
         (0.10, "1111", 4, True, "learning", "too hard"),
         (0.94, "1110", 4, False, "learning", "latest try fell short"),
+        (0.19, "1111111", 7, False, "learning", "likelier to be under it"),
         (0.94, "0111", 4, False, "learning", "under 10 answers"),
         (0.94, "0111111111", 10, False, "learning", "leave doubt"),
         (0.49, "1111100000", 10, False, "stuck", None),

@@ -19,6 +19,8 @@ REASONS = (
     "Recent marks are under the level. Mastery also weighs how hard the items were, and the student's other answers.",
     "Recent marks reach the level, but the skill's typical items are too hard for nearly anyone to.",
     "Recent marks reach the level, but the latest try fell short of it.",
+    "Recent marks reach the level, but given how hard the items were and their other answers, the student is likelier "
+    "to be under it.",
     f"Recent marks reach the level, but they are of under {RECENT} answers, which leaves doubt.",
     "Recent marks reach the level, but leave doubt, given how hard the items were and the student's other answers.",
     "It was mastered, and has faded with time away.",
@@ -46,6 +48,6 @@ def reason_of(standings: Floats, status: Ints, level: float, out_of_reach: Flags
     """Return, for each row, a place in REASONS."""
     recent, latest, last = (standings[:, [RECENT_SCORE, LATEST_SCORE, LAST_SCORE]] >= level - _ROUNDING).T
     ahead, waiting = (status == MASTERED) & ~recent, ((status == LEARNING) | (status == STUCK)) & recent
-    few = standings[:, ANSWERS] < RECENT
-    tests = ahead & latest, ahead, waiting & out_of_reach, waiting & ~last, waiting & few, waiting
+    unlikely, few = standings[:, MASTERY] < 0.5, standings[:, ANSWERS] < RECENT
+    tests = [ahead & latest, ahead, *(waiting & why for why in (out_of_reach, ~last, unlikely, few)), waiting]
     return np.where(faded, len(REASONS) - 1, np.select(tests, range(1, len(REASONS) - 1), 0))
