@@ -10,6 +10,7 @@
 
 What version 1 called mastery is now `known`. The file of version 2 is a timed blend with an echo.
 A column of wording places the log's unseen item. Beside it are a refit whose items need all their skills, and DINA.
+The file of version 3 has given topics, and forgets in real time.
 """
 
 from copy import copy
@@ -93,3 +94,9 @@ def test_first_answers_taken_as_one_sitting_are_predicted_as_they_were(path):
     sitting = cogtrace.read_log(wanted.pivot("item", index="student", values="outcome"), layout="wide")
     found = cogtrace.load(path).predict(sitting)
     assert_same(found.sort("student", "item")["prediction"], wanted.sort("student", "item")["at_one_sitting"])
+
+
+def test_topics_are_as_they_were_given():
+    topics = cogtrace.load(FILES[0].with_name("simulated_version_3.cogtrace")).topics_
+    assert topics.filter(topic="Geometry")["item"].to_list() == ["i001", "i004", "i007"]
+    assert topics.filter(topic="Number").height == 6

@@ -75,6 +75,9 @@ IN_FORMAT_1 = [
 ]
 IN_FORMAT_2 = [
     with_fields(texts=["a"]),
+    with_fields(topics=[]),
+    ("topic", filled_with(2)),
+    ("topic_confidence", cut_short),
     with_fields(reading={"options": {"layout": "tall"}, "outcome": None}),
     with_fields(reading={"options": {"recode": 1}, "outcome": "score"}),
     with_map_fields(drift=-1),
