@@ -36,6 +36,11 @@ EXPORTS = {
         "A,5,x,2025-05-07,,1.0,It is so,0.0,One view,2.0,3\nB,6,x,2025-05-07,,0.0,It is not,0.0,Another view,0.0,0\n",
         [("5", "71", 1), ("5", "73", 1), ("6", "71", 0), ("6", "73", 0)],
     ),
+    "canvas essay beside a question that all got wrong": (
+        "name,id,section,submitted,71: Halve,1.0,72: Explain,5.0,n correct\n"
+        "A,5,x,2025-05-07,8,0.0,It is so,0.0,1\nB,6,x,2025-05-07,8,0.0,It is not,0.0,1\n",
+        [("5", "71", 0), ("6", "71", 0)],
+    ),
     "canvas-gradebook split names": (
         "LastName,FirstName,ID,Section,Lab (31)\n  Points Possible,,,,4.0\nA,B,5,x,3.0\nStudent,Test,9,x,4.0\n",
         [("5", "Lab (31)", 0.75)],

@@ -145,6 +145,10 @@ def test_stray_quotation_marks_do_not_swallow_rows(separator, items, save, answe
     assert [item for _, item, _ in answers(read_log(save(text(rows, separator))))] == items
 
 
+def test_marks_inside_a_long_quoted_cell_are_no_separators(save):
+    assert len(read_log(save('student,item,correct,text\ns,p,1,"' + "a; b | c;\n" * 200 + '"\n'))) == 1
+
+
 def test_workbook_cells_read_as_they_look(save, answers):
     rows = [["student", "item", "correct"], [1234567890123, 7, True], ["007", 7.5, 0]]
     assert answers(read_log(save(workbook(A=rows)))) == [("007", "7.5", 0), ("1234567890123", "7", 1)]
@@ -206,6 +210,8 @@ PLAIN = "student,item,correct\n"
         ("2\n4,5\n0,1\n", "line 2.*--layout three-line"),
         (PLAIN + ",b,1\n", "blank student: 1.*--student 'student'"),
         (PLAIN + "a,b,0,5\n", "line 2: there are more"),
+        (PLAIN + "a,b,1\na,c,0,,5\n", "line 3: there are more"),
+        ((PLAIN + "面、,b,1\n").encode("shift_jis"), "--encoding"),
         ("student,item,correct,note\na,b,1,\na,1,0,1,\n", "line 3: there are more"),
         (PLAIN + 'a,b,1\na,"b,1\na,c,1\n', "line 3: a quotation mark"),
         ("Title\n" + PLAIN + 'a,"two\nlines",1\n\na,b,maybe\n', "line 6, column 'correct': 'maybe'"),

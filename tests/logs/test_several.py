@@ -203,3 +203,19 @@ def test_an_error_names_its_own_file_and_line(save):
         read_log([save(HEAD + "a,q,0\n", "1.csv"), save(HEAD + "a,q,1\na,r,perhaps\n", "2.csv")])
     with pytest.raises(InputError, match="empty"):
         read_log([])
+
+
+def test_questions_that_are_numbered_within_a_quiz_are_matched_only_within_it(save):
+    def report(name, *attempts):
+        rows = "".join(f"{who}@example.org,2025-05-0{day} 09:10,1,1,0\n" for who, day in attempts)
+        return save(f"Email address,Started,Grade/2.00,Q. 1 /1.00,Q. 2 /1.00\n{rows}", f"{name}.csv")
+
+    first, second = report("one", "a1"), report("two", "a8")
+    assert len(read_log([first, report("again", "a1", "a2")]).items) == 2
+    assert len(read_log([first, report("other class", "b2")]).items) == 2
+    with pytest.raises(InputError, match=r"'Q. 1'.*--no-same-quiz.*--same-quiz"):
+        read_log([first, second])
+    assert len(read_log([first, second], same_quiz=True).items) == 2
+    log = read_log([first, second], same_quiz=False)
+    assert log.items.to_list() == ["one / Q. 1", "one / Q. 2", "two / Q. 1", "two / Q. 2"]
+    assert read_log(second, like=Habit.of(log)).items.to_list() == ["two / Q. 1", "two / Q. 2"]

@@ -79,6 +79,11 @@ def test_headers_that_only_resemble_a_platforms(header, save):
     assert log.reading.columns["item"] == tuple(header.split(",")[2:])
 
 
+def test_an_item_may_be_called_as_students_are(save):
+    log = read_log(save("name,Person,Tense\na,7,3\nb,2,9\nc,5,5\n"), layout="wide")
+    assert (log.students.to_list(), log.items.to_list()) == (["a", "b", "c"], ["Person", "Tense"])
+
+
 def test_grades_are_not_taken_for_ids_or_a_header(save):
     log = read_log(save("55,70,90\n60,85,40\n100,20,75\n"), layout="wide")
     assert (len(log), len(log.students)) == (9, 3)
@@ -105,6 +110,7 @@ def test_wide_frame_with_ids_in_its_index(answers):
         ("name,p,q\nMax,4,5\nBo,3,2\n", "--include 'Max'", {"include": "Max"}, 4),
         ("name,p,q,r\na,1,0,1\nb,0,1,1\nTotal,1,1,2\n", "--exclude Total", {"exclude": "Total"}, 6),
         ("name,class,p,q\na,1,1,0\nb,2,0,1\n", "--exclude class", {"exclude": "class"}, 4),
+        ("name,sex,p\n" + "".join(f"s{n},{n % 2},{n}\n" for n in range(8)), "--exclude sex", {"exclude": "sex"}, 8),
     ],
 )
 def test_what_a_small_table_cannot_prove_is_asked(content, ask, options, answers, save):

@@ -61,6 +61,13 @@ _OPTIONS = (
         "Whether several logs hold some of the same answers, where that is unclear.",
         flag="--overlap/--no-overlap",
     ),
+    _option(
+        "same_quiz",
+        bool | None,
+        None,
+        "Whether several quiz reports or wide tables are of one quiz. If not, items start with their file's name.",
+        flag="--same-quiz/--no-same-quiz",
+    ),
 )
 
 

@@ -10,7 +10,7 @@ from cogtrace.logs.layouts.layout import Layout
 from cogtrace.logs.log import Log
 from cogtrace.logs.options import ROLES, Options, as_flags
 
-_OF_ANY_LOG = ("first_attempts", "label_separator", "exclude", "include")
+_OF_ANY_LOG = ("first_attempts", "label_separator", "exclude", "include", "same_quiz")
 _OF_THE_VALUES = ("recode", "maximum", "key", "date_order", "file_order")
 _NO_KEYWORDS = ("named", "usual_maximum")
 _KEY_ROWS = "key | answer key | answers | correct | correct answer | correct answers | right answers | solution"

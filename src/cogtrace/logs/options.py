@@ -43,6 +43,7 @@ class Options:
     exclude: Sequence[str] = ()
     include: Sequence[str] = ()
     overlap: bool | None = None
+    same_quiz: bool | None = None
     usual_maximum: Maximum | None = None
     """What a model remembers. It is no keyword, and holds only where the file states no maximum."""
 
@@ -92,7 +93,7 @@ def as_flags(keywords: dict[str, Any]) -> str:
     for name, value in keywords.items():
         flag = "--" + name.replace("_", "-")
         if isinstance(value, bool):
-            flags.append(flag if value else f"--no-{name}")
+            flags.append(flag if value else f"--no-{flag[2:]}")
             continue
         pairs = [f"{one}={other}" for one, other in value.items()] if isinstance(value, dict) else value
         values = pairs if isinstance(pairs, list) else [pairs]

@@ -50,6 +50,7 @@ def read_log(
     exclude: str | Sequence[str] | None = None,
     include: str | Sequence[str] | None = None,
     overlap: bool | None = None,
+    same_quiz: bool | None = None,
 ) -> Log:
     """Read a log of answers. Known exports and plain tables need no keywords.
 
@@ -75,6 +76,7 @@ def read_log(
         exclude: Students, items, or columns of a wide table, to leave out.
         include: Those to read as they are, though they look like totals, maxima or facts about the student.
         overlap: Whether several logs hold some of the same answers, where the files do not show it.
+        same_quiz: Whether several wide tables or quiz reports are of one quiz. If not, items start with a file's name.
 
     Raises:
         InputError: The source cannot be read, or could be read in two ways that give different logs.
@@ -88,7 +90,7 @@ def read_log(
         return _read(source, given, like)
     if len(source) == 1:
         return read_log(source[0], **keywords, like=like)
-    return joined(read_each(source, given, partial(_read, like=like)), given.overlap)
+    return joined(read_each(source, given, partial(_read, like=like)), given)
 
 
 def _read(source: Source, given: Options, like: Habit | None) -> Log:

@@ -121,6 +121,8 @@ def to_utf8(name: str, data: bytes, encoding: str | None) -> Text:
         elif not data.isascii():
             found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
             data, used = (found.unicode_markup or "").encode(), found.original_encoding
+            if found.contains_replacement_characters or not str(used).startswith(("utf-", "windows-1252")):
+                raise not_text(name, None)  # Any other is a guess, by whatever detector happens to be installed.
     except (UnicodeError, LookupError):
         raise not_text(name, encoding) from None
     if b"\r" in io.BytesIO(data).readline() or re.match(rb'(?:"[^"]*+"|[^"\r\n]++)*+\r', data[: 2**20]):

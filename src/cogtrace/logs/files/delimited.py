@@ -19,8 +19,11 @@ from cogtrace.logs.files.coded import as_text
 from cogtrace.logs.files.table import Table
 
 _SEPARATORS = "\t;|,"
+_SAMPLE_BYTES = 2**20
 _SAMPLE_LINES = 120
 _SAMPLE_CHARACTERS = 20_000
+_SURPLUS = 8
+"""The cells beyond the header's that are checked to be blank."""
 _QUOTED = '"(?:[^"]|"")*'
 
 
@@ -35,12 +38,15 @@ class Delimited:
     @classmethod
     def of(cls, name: str, data: bytes) -> Self:
         """The text with its separator. That is a space only where the lines hold none of the others."""
-        lines = [line.decode() for line in itertools.islice(io.BytesIO(data), _SAMPLE_LINES) if line.strip()]
+        # Only the marks between cells matter, so what is quoted goes, padding too, and other text is cut short.
+        sample = re.sub(rf'(?<![^{_SEPARATORS}\n ]){_QUOTED}+"?'.encode(), b"x", data[:_SAMPLE_BYTES])
+        lines = [
+            line for line in sample.decode(errors="ignore").split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()
+        ]
         if sum(any(mark in line for mark in _SEPARATORS) for line in lines) < min(2, len(lines) / 2):
             return cls(name, re.sub(rb'(?m)("[^"]*+")|^ ++| ++$|( ) ++', rb"\1\2", data), " ")
-        # Only the marks matter, so each run of other text is cut short, and padding goes.
-        sample = re.sub(rf'([^{_SEPARATORS}"\n]{{12}})[^{_SEPARATORS}"\n]+', r"\1", "".join(lines).replace(" ", ""))
-        dialect = Detector().detect(sample[:_SAMPLE_CHARACTERS], delimiters=list(_SEPARATORS))
+        marks = re.sub(rf"([^{_SEPARATORS}\n]{{12}})[^{_SEPARATORS}\n]+", r"\1", "\n".join(lines).replace(" ", ""))
+        dialect = Detector().detect(marks[:_SAMPLE_CHARACTERS], delimiters=list(_SEPARATORS))
         return cls(name, data, (dialect and dialect.delimiter) or ",")
 
     def head(self, count: int) -> list[list[str]]:
@@ -51,23 +57,27 @@ class Delimited:
         """The table under that row of `head`."""
         *_, (above, headers) = itertools.islice(self._first_rows(), header_row + 1)
         limits.check_shape(self.name, _count_lines(self.data), len(headers), len(self.data))
-        *columns, surplus = self._cells(above, len(headers) + 1)
+        width, cells = len(headers), self._cells(above, len(headers)).get_columns()
+        columns, surplus = cells[:width], cells[width:]
         table = replace(Table.of(self.name, headers, columns), unit="line", first=above + 1)
-        for row in as_text(surplus).is_not_null().arg_true() if surplus.count() else ():
-            raise self._too_long(table.place(row), len(headers))
-        # Where rows may end in a blank, a spare separator can mean that cells have moved to the right.
-        blanks, ending = columns[-1].null_count(), f"{self.separator}\n".encode()
-        is_usual = next(itertools.islice(io.BytesIO(self.data), above, None), b"").count(ending[:1]) >= len(headers)
-        if blanks and not is_usual and self.data.count(ending) > blanks:
-            cell = rf'[^{self.separator}\n"]'
-            shifted = rf"(?m)^(?:{cell}*+[{self.separator}]){{{len(headers) - 1}}}{cell}++[{self.separator}]"
-            for found in re.finditer(shifted.encode(), self.data):
-                if (line := _count_lines(self.data[: found.start()]) + 1) > above:
-                    raise self._too_long(f"{self.name}, line {line}", len(headers))
+        if rows := [row for each in surplus if each.count() for row in as_text(each).is_not_null().arg_true()[:1]]:
+            raise self._too_long(table.place(min(rows)), width)
+        if surplus:
+            self._refuse_shifted(above, width, columns[-1].null_count())
         if self.separator == " ":  # There is no blank cell, so a short row does not say which one is missing.
             for row in (columns[0].is_not_null() & columns[-1].is_null()).arg_true():
                 raise InputError(f"{table.place(row)}: fewer fields than the header. Write NA for a blank cell.")
         return table
+
+    def _refuse_shifted(self, above: int, width: int, blanks: int) -> None:
+        """Raise at a full row with a spare separator: where others end in a blank, its cells may have moved right."""
+        first = next(itertools.islice(io.BytesIO(self.data), above, None), b"")
+        if blanks and first.count(self.separator.encode()) < width:
+            cell = rf'[^{self.separator}\n"]'
+            shifted = rf"(?m)^(?:{cell}*+[{self.separator}]){{{width - 1}}}{cell}++[{self.separator}]"
+            for found in re.finditer(shifted.encode(), self.data):
+                if (line := _count_lines(self.data[: found.start()]) + 1) > above:
+                    raise self._too_long(f"{self.name}, line {line}", width)
 
     def _too_long(self, place: str, width: int) -> InputError:
         step = f"Put quotation marks around a cell that contains {self.separator!r}, or add the missing header"
@@ -84,21 +94,25 @@ class Delimited:
                 yield reader.line_num, cells
 
     def _cells(self, skip: int, width: int) -> pl.DataFrame:
-        """The rows after `skip` lines, in `width` columns."""
+        """The rows after `skip` lines: in `width` columns, and some more if the text is not regular."""
         text = io.BytesIO(self.data)
         start = sum(map(len, itertools.islice(text, skip)))
-        if self.data.find(b'"', start) < 0:
-            return self._parse(self.data, skip, width)
-        if self.separator == "\t" and all(line.count(b"\t") == width - 2 or line.isspace() for line in text):
+        has_quotes = self.data.find(b'"', start) >= 0
+        if (
+            has_quotes
+            and self.separator == "\t"
+            and all(line.count(b"\t") == width - 1 or line.isspace() for line in text)
+        ):
             # DataShop never quotes, so a quotation mark in it must not join cells or lines.
             cell = pl.all()
             inner = cell.str.strip_chars(" ").str.slice(1).str.strip_suffix('"').str.replace_all('""', '"')
             unquoted = pl.when(cell.str.contains(f'^ *{_QUOTED}" *$')).then(inner).otherwise(cell)
             return self._parse(self.data, skip, width, quote=None).select(unquoted)
-        if not re.search(rb' "(?<=[\n %b] ")' % self.separator.encode(), self.data):
+        if not (has_quotes and re.search(rb' "(?<=[\n %b] ")' % self.separator.encode(), self.data)):
             with contextlib.suppress(InputError):
                 return self._parse(self.data, skip, width)
-        return self._parse(self._requoted(self.data[start:], skip), 0, width)
+        body = self._requoted(self.data[start:], skip) if has_quotes else self.data[start:]
+        return self._parse(body, 0, width + _SURPLUS, cut=True)
 
     def _requoted(self, body: bytes, skip: int) -> bytes:
         """The text without padding around quoted cells, and with quotes around a cell such as `5" nail`."""
@@ -118,7 +132,7 @@ class Delimited:
         quoted = rf'{padding}(?P<quoted>{_QUOTED}+"){padding}(?![^{ends}])'
         return re.sub(rf'(?<![^{ends}])(?:{quoted}|[^{ends}"]*+"[^{ends}]*)'.encode(), mended, body)
 
-    def _parse(self, data: bytes, skip: int, width: int, quote: str | None = '"') -> pl.DataFrame:
+    def _parse(self, data: bytes, skip: int, width: int, quote: str | None = '"', *, cut: bool = False) -> pl.DataFrame:
         try:
             return pl.read_csv(
                 data,
@@ -128,8 +142,8 @@ class Delimited:
                 quote_char=quote,
                 schema={str(at): pl.String for at in range(width)},
                 missing_columns="insert",
-                extra_columns="ignore",
-                truncate_ragged_lines=True,
+                extra_columns="ignore" if cut else "raise",
+                truncate_ragged_lines=cut,
                 raise_if_empty=False,
             )
         except pl.exceptions.PolarsError as error:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from cogtrace.logs.files.coded import Coded
 from cogtrace.logs.files.headers import listed
 from cogtrace.logs.files.table import Table
 from cogtrace.logs.layouts.layout import Layout, Question, Skips
@@ -28,32 +30,50 @@ def _pairs(headers: Sequence[str]) -> dict[int, tuple[str, float]]:
 
 def _questions(table: Table, notes: list[str]) -> list[Question]:
     """A question that was skipped, and an essay that is not yet graded, both show 0 points."""
-    pairs, questions, essays = _pairs(table.headers), [], []
-    points = {at: table.coded(at) for at in pairs}
-    # Canvas counts an ungraded essay among those that are correct.
-    counted = np.zeros(len(table)) if (correct := table.called("n correct")) is None else correct.numbers()
-    awaits = (counted > sum(each.numbers() > 0 for each in points.values())) & all(most for _, most in pairs.values())
+    pairs, questions = _pairs(table.headers), []
+    ungraded = _ungraded(table, {at: most for at, (_, most) in pairs.items()})
     for at, (item, maximum) in pairs.items():
-        responses, marks = table.coded(at - 1), points[at].numbers()
-        is_blank, is_zero = responses.blank(), marks == 0
+        points, is_blank = table.coded(at), table.coded(at - 1).blank()
+        cells, marks = points.text(), points.numbers()
         # A choice that is a picture or an equation is exported as a blank.
-        has_pictures = is_blank.all() or (is_blank & (marks > 0)).any()
-        is_prose = len(responses.values) == (~is_blank).sum() < 2 * responses.values.str.contains(r"\pL \pL").sum()
-        if (marks > 0).any():
-            is_ungraded = awaits & is_prose
-        else:
-            is_ungraded = np.full(len(table), is_prose or awaits[~is_blank].all())
-        cells = points[at].text().set(pl.Series(is_zero & is_blank & (not has_pictures)), _UNANSWERED)
-        cells = cells.set(pl.Series(is_ungraded := is_ungraded & is_zero & ~is_blank), _UNGRADED)
+        if not (is_blank.all() or (is_blank & (marks > 0)).any()):
+            cells = cells.set(pl.Series(is_blank & (marks == 0)), _UNANSWERED)
+        if at in ungraded:
+            cells = cells.set(pl.Series(ungraded[at]), _UNGRADED)
         questions.append(Question(at, item, cells, maximum))
-        if maximum and is_ungraded.any():
-            essays.append(item)
-    if essays:
+    if essays := [pairs[at][0] for at in sorted(ungraded) if ungraded[at].any()]:
         notes.append(
             f"Written answers to {listed(essays)} have 0 points, as they do until they are graded, and are left out. "
             f"If they are wrong, give --recode {_UNGRADED}=wrong."
         )
     return questions
+
+
+def _ungraded(table: Table, maxima: dict[int, float]) -> dict[int, NDArray[np.bool_]]:
+    """By column of points, the rows that await grading. `n correct` counts those too, which shows how many a row has.
+
+    Where it shows none, they are only the answers to a question at which all wrote different prose and none has points.
+    """
+    marks, waiting = {at: table.coded(at).numbers() for at in maxima}, np.zeros(len(table))
+    if (correct := table.called("n correct")) is not None and all(maxima.values()):
+        waiting = correct.numbers() - sum(each > 0 for each in marks.values())
+    is_counted, found = (waiting > 0).any(), {}
+    prose = {at for at in marks if _is_prose(table.coded(at - 1))}
+    marked = {at for at in marks if (marks[at] > 0).any()}
+    for at in sorted(marks, key=lambda at: (at not in prose, at in marked)):
+        zeros = (marks[at] == 0) & ~table.coded(at - 1).blank()
+        if is_counted and (at in prose or (at not in marked and (waiting[zeros] > 0).all())):
+            found[at] = zeros & (waiting > 0)
+            waiting[found[at]] -= 1
+        elif at in prose - marked and maxima[at]:
+            found[at] = zeros
+    return found
+
+
+def _is_prose(responses: Coded) -> bool:
+    """Whether no two responses are the same, and most have several words."""
+    texts = responses.values
+    return bool(len(texts) == (~responses.blank()).sum() < 2 * texts.str.contains(r"\pL \pL").sum())
 
 
 def _assignments(table: Table, notes: list[str]) -> list[Question]:

@@ -49,6 +49,7 @@ QUESTIONS = Layout(
     student=_STUDENT,
     time=("Submission Time",),
     skips=_missing,
+    numbers_questions=True,
 )
 COURSE = Layout(
     "gradescope-course",

@@ -58,6 +58,8 @@ class Layout:
 
     anonymous: bool = False
     """Whether the student may be left out: a long table is then one student's, and a wide one has a student a row."""
+    numbers_questions: bool = False
+    """Whether every quiz numbers its questions from 1, so that their ids mean nothing outside it."""
     retries: Literal["unknown", "none", "actions"] = "unknown"
     """An item twice in a row may be a retry; is a new opportunity; or is a later action on it, and no answer."""
     maximum: str = ""

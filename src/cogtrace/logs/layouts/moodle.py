@@ -73,6 +73,7 @@ GRADES = Layout(
     student=("Email address", "Username", "ID number", FULL_NAME, "First name / Last name", "Student", "Name"),
     time=("Started on", "Started", "Completed"),
     skips=_closing_averages,
+    numbers_questions=True,
     meanings={f"{_UNGRADED}|not yet graded": "skip"},
 )
 RESPONSES = Layout(

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from dataclasses import replace
 from itertools import compress
+from pathlib import PurePath
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from cogtrace.errors import InputError
-from cogtrace.logs.files.coded import Coded
+from cogtrace.logs.files.coded import Coded, as_numbers
 from cogtrace.logs.files.headers import Columns, is_one_of, key, listed, matches, words
 from cogtrace.logs.files.table import SITTING, grid_of
 from cogtrace.logs.layouts.layout import Question
@@ -26,6 +27,8 @@ from cogtrace.logs.options import InapplicableError
 _LEADING_COLUMNS = 8
 _MOST_FACTS = 30
 _ENOUGH_ROWS = 8
+_HIGHEST_MARK = 100
+_PLAIN_WORDS = "name | person | user | candidate"
 _MAXIMUM, _KEY = "Maximum of the column", "Right answer in the column"
 
 
@@ -63,6 +66,10 @@ def read_wide(draft: Draft) -> Log:
     columns = {role: read.columns[role] for role in ("student" if student else "", "time") if role in read.columns}
     columns["item"] = tuple(each.item for each in questions if each.item in answered or not each.cells.count())
     skipped = dict(draft.skipped) | {f"{reason} (cells)": count for reason, count in read.skipped.items()}
+    if options.same_quiz is False:
+        quiz = f"{PurePath(table.name).stem} / "
+        log = replace(log, items=(quiz + log.items).alias("item"))
+        columns["item"] = tuple(quiz + item for item in columns["item"])
     read = replace(read, warnings=(*draft.warnings, *read.warnings), notes=(*draft.notes, *read.notes))
     read = replace(read, columns=columns, rows=len(table), skipped=skipped, label_columns=())
     return replace(log, row=rows[(log.row - 1) // len(questions)] + 1, table=table, reading=read)
@@ -75,7 +82,7 @@ def _questions(draft: Draft, student: Columns, reader: OutcomeReader) -> list[Qu
     if layout.questions:
         questions = [each for each in layout.questions(table, draft.notes) if not named or each.column in named]
     else:
-        others = {at for tier in layout.student for found in matches(table.headers, tier) for at in found}
+        others = {at for found in _id_columns(draft) for at in found}
         others = {at for at in others if len(table.coded(at).values) > max(2, len(table) / 2)}  # Else it is no id.
         others |= {*student, *named_role(table, "time", options.named.get("time", ()))}
         questions = [Question(at, table.headers[at], cells) for at, cells in enumerate(table.cells)]
@@ -141,11 +148,30 @@ def _describe_students(draft: Draft, names: list[str], marks: NDArray[np.float64
         values = marks[at, ~np.isnan(marks[at])]
         least, most = values.min(initial=np.inf), values.max(initial=0)
         found[at] = least > 2 * top or (len(values) >= _ENOUGH_ROWS and most > top and least >= top)
-        if not found[at] and (most > 2 * top or most > top == 1):
+        is_flag = most == 1 and plain.size and np.nan_to_num(plain).max(axis=1).min() > 2  # 0 and 1 among marks
+        if not found[at] and (most > 2 * top or most > top == 1 or (is_flag and len(values) >= _ENOUGH_ROWS)):
             raise totals.undecided(draft, [names[at]], f"goes up to {most:g}, so it may describe the student")
         if not found[at]:
             draft.warnings.append(f"{names[at]!r} is read as an item. If it is none, name it with --exclude.")
     return found
+
+
+def _id_columns(draft: Draft) -> list[Columns]:
+    """The columns that are called as ids are. A later one such as `Person` is an item if it holds what may be marks."""
+    table = draft.table
+
+    def holds_marks(at: int) -> bool:
+        if not at or not draft.layout.is_loose or not is_one_of(table.headers[at], _PLAIN_WORDS):
+            return False
+        numbers = as_numbers(table.coded(at).text()).drop_nulls()
+        return (
+            2 * len(numbers) > len(table)
+            and (numbers <= _HIGHEST_MARK).all()
+            and not (numbers.sort().diff() == 1).all()
+        )
+
+    found = [columns for tier in draft.layout.student for columns in matches(table.headers, tier)]
+    return [each for each in found if not holds_marks(each[0])] or found
 
 
 def _student_columns(draft: Draft, reader: OutcomeReader) -> Columns:
@@ -153,7 +179,7 @@ def _student_columns(draft: Draft, reader: OutcomeReader) -> Columns:
     table, layout, options = draft.table, draft.layout, draft.options
     if "student" in options.named:
         return named_role(table, "student", options.named["student"])
-    found = [columns for tier in layout.student for columns in matches(table.headers, tier)][:_LEADING_COLUMNS]
+    found = _id_columns(draft)[:_LEADING_COLUMNS]
     if layout.questions and not matches(table.headers, layout.student[0]):  # Its header may be in any language.
         leading = range(len(table.headers))[:_LEADING_COLUMNS]
         found = next(([(at,)] for at in leading if _are_addresses(table.coded(at).values)), found)

@@ -11,11 +11,12 @@ import polars as pl
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import Coded
-from cogtrace.logs.files.headers import joint_name
+from cogtrace.logs.files.headers import joint_name, listed
 from cogtrace.logs.habits import Habit
-from cogtrace.logs.layouts import blocks, plain, service
+from cogtrace.logs.layouts import blocks, layouts_called, plain, service
 from cogtrace.logs.log import SHARED, Log, Reading, offsets_of
 from cogtrace.logs.meaning import doubts
+from cogtrace.logs.options import Options
 from cogtrace.logs.several.overlap import DATES, Part, may_meet, part_of, shared
 from cogtrace.logs.several.tables import stacked
 
@@ -27,7 +28,7 @@ class _Remarks(NamedTuple):
     notes: list[str]
 
 
-def joined(logs: Sequence[Log], overlap: bool | None) -> Log:
+def joined(logs: Sequence[Log], given: Options) -> Log:
     """Answers that several of the logs hold count once. Where times do not order them, the list does."""
     if len(logs) == 1:
         return logs[0]
@@ -41,7 +42,12 @@ def joined(logs: Sequence[Log], overlap: bool | None) -> Log:
     before = np.cumsum([0, *(len(log.table) for log in logs)]).tolist()
     answered = np.cumsum([0, *map(len, logs)]).tolist()
     parts = [part_of(log, at, students, items, (answered[at], before[at])) for at, log in enumerate(logs)]
-    copies = [each for at in range(1, len(parts)) for each in _count_once(parts, at, overlap, remarks)]
+    copies = []
+    for at in range(1, len(parts)):
+        own = [*_count_once(parts, at, given.overlap, remarks)]
+        if not given.same_quiz:
+            _refuse_other_quizzes(logs[at], logs[:at], sum(map(len, own)))
+        copies += own
     answers, is_one_kind = _in_order(parts, remarks)
     skipped = Counter({SHARED: sum(map(len, copies))})
     if all(log.reading.options.first_attempts for log in logs):
@@ -91,6 +97,30 @@ def _check_scales(logs: Sequence[Log], remarks: _Remarks) -> None:
             if top <= 1 and most > 2 and len(log) >= _ENOUGH_TO_TELL_A_SCALE:
                 raise InputError(said)
             remarks.warnings.append(said)
+
+
+def _refuse_other_quizzes(log: Log, earlier: Sequence[Log], repeated: int) -> None:
+    """Raise if a report's `Q. 1` may not be an earlier one's. It is in a re-export, and in another class's copy."""
+    same_quiz = log.reading.options.same_quiz
+    if same_quiz or not layouts_called(log.reading.layout)[0].numbers_questions:
+        return
+    rivals = [
+        each for each in earlier if each.reading.layout == log.reading.layout and set(each.items) & set(log.items)
+    ]
+    if any(2 * repeated > min(len(each), len(log)) for each in rivals):
+        return
+    for other in rivals:
+        if (
+            same_quiz is None
+            and other.table.headers == log.table.headers
+            and set(log.students).isdisjoint(other.students)
+        ):
+            continue
+        both = listed(sorted(set(other.items) & set(log.items)), 2)
+        raise InputError(
+            f"{other.reading.source} and {log.reading.source} both have {both}, but may be different quizzes. If they "
+            "are, name each file after its quiz and give --no-same-quiz. If they are one, give --same-quiz."
+        )
 
 
 def _lacks_ids(log: Log) -> bool:
