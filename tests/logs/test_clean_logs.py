@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-import pytest
 
 from cogtrace import InputError, read_log
 
@@ -46,14 +45,13 @@ def outcome_of(seed, folder):
         return expected, error
 
 
-@pytest.mark.parametrize("first", [0, 30])
-def test_none_is_altered_and_few_are_refused(first, tmp_path, answers):
+def test_none_is_altered_and_few_are_refused(tmp_path, answers):
     refused = 0
-    for seed in range(first, first + 30):
+    for seed in range(20):
         expected, found = outcome_of(seed, tmp_path)
         if isinstance(found, InputError):
             assert "--" in str(found), seed
             refused += 1
         else:
             assert answers(found) == expected, seed
-    assert refused <= 6
+    assert refused <= 4

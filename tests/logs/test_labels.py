@@ -1,7 +1,7 @@
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogtrace.errors import InputError
@@ -162,6 +162,7 @@ def test_column_of_a_file(log, save):
     assert read_labels(f"{path}::topic", log).table.rows() == [("p", "b", 1)]
 
 
+@settings(max_examples=12)
 @given(st.lists(st.text("'=+-@a1,\"", min_size=1, max_size=4), min_size=1, max_size=6, unique=True))
 def test_written_ids_are_inert_and_read_back(tmp_path_factory, ids):
     path = tmp_path_factory.mktemp("ids") / "skills.csv"

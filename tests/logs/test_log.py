@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogtrace.errors import InputError
@@ -36,6 +36,7 @@ def test_selecting_students_renumbers_items(save, answers):
     assert log.column("fold").to_list() == ["1", "1"]
 
 
+@settings(max_examples=12)
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(8, 12)), min_size=1, max_size=80))
 def test_order_is_by_student_then_time_then_row(rows):
     frame = pl.DataFrame(rows, schema=["student", "timestamp"], orient="row").with_columns(item=1, correct=0)

@@ -41,6 +41,8 @@ def test_newest_first_is_turned_round(columns):
     ("columns", "option"),
     [
         ({"date": ["2025-05-06"] * 3, "time": ["01:40", "00:20", "00:55"]}, "--time 'date' --time 'time'"),
+        ({"date": ["2025-05-06"] * 3, "time": ["11:40", "12:20", "01:05"]}, "PM"),
+        ({"date": ["2025-12-03 00:00:00", "13/03/2025"]}, "same way as the others"),
         ({"time": ["14:00", "15:00", "09:00"]}, "--file-order"),
         ({"time": [45, 31, 20, 12]}, "how long it took"),
         ({"order": [1, 2, 3, 1, 2, 3]}, "starts again"),

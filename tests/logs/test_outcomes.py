@@ -43,7 +43,7 @@ def test_spellings(cells, expected):
         (["950", "1,200"], "thousands"),
         (["1", "inf"], "'inf' cannot be read"),
         (["1", "1e999"], "cannot be read"),
-        (["1", "partial"], "--recode 'partial=right'"),
+        (["1", "partial"], "--recode 'partial=skip'"),
         (["", None], "no answers.*blank outcome: 2"),
     ],
 )
@@ -65,3 +65,9 @@ def test_recode_settles_it():
 def test_a_missing_code_is_still_asked_about_after_a_recode():
     with pytest.raises(InputError, match="--recode 9=skip"):
         read(["1", "2", "9"], recode={1: "right", 2: "wrong"})
+
+
+def test_a_key_is_not_taken_for_the_outcome():
+    frame = pl.DataFrame({"student": [*range(8)] * 2, "item": [*"p" * 8, *"q" * 8], "response": "T"})
+    with pytest.raises(InputError, match="--outcome 'response' with --key 'correct'"):
+        read_log(frame.with_columns(correct=pl.col("item").replace({"p": "T", "q": "F"})))

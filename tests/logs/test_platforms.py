@@ -33,7 +33,7 @@ EXPORTS = {
     ),
     "canvas pictures and essays": (
         "name,id,section,submitted,71: Graph,1.0,72: Explain,5.0,73: Argue,2.0,n correct\n"
-        "A,5,x,2025-05-07,,1.0,It is so,0.0,One view,2.0,3\nB,6,x,2025-05-07,,0.0,It is not,0.0,Another view,0.0,0\n",
+        "A,5,x,2025-05-07,,1.0,It is so,0.0,One view,2.0,3\nB,6,x,2025-05-07,,0.0,It is not,0.0,Another view,0.0,1\n",
         [("5", "71", 1), ("5", "73", 1), ("6", "71", 0), ("6", "73", 0)],
     ),
     "canvas essay beside a question that all got wrong": (

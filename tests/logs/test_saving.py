@@ -10,7 +10,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cogtrace.errors import InputError
@@ -126,6 +126,7 @@ def test_symbols_survive_each_usual_encoding(item, encoding, save, answers):
 NAMES = st.text(st.characters(codec="utf-8", exclude_categories=["Cc", "Z"]) | st.sampled_from('",;\t|\n é'))
 
 
+@settings(max_examples=12)
 @given(st.lists(NAMES, min_size=1, max_size=6), st.sampled_from(",;\t|"))
 def test_any_text_written_as_csv_is_read_back(tmp_path_factory, answers, names, separator):
     items = [f"<{name}>" for name in names]

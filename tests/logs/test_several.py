@@ -219,3 +219,27 @@ def test_questions_that_are_numbered_within_a_quiz_are_matched_only_within_it(sa
     log = read_log([first, second], same_quiz=False)
     assert log.items.to_list() == ["one / Q. 1", "one / Q. 2", "two / Q. 1", "two / Q. 2"]
     assert read_log(second, like=Habit.of(log)).items.to_list() == ["two / Q. 1", "two / Q. 2"]
+
+
+def test_a_cumulative_export_replaces_both_weeks_of_the_same_items():
+    both = course(answers=10, items=5, fixed=True).select("student", "item", "correct")
+    first = pl.int_range(pl.len()) % 10 < 5
+    assert len(read_log([both.filter(first), both.filter(~first), both])) == len(both)
+
+
+def test_one_time_for_a_whole_class_is_no_proof():
+    lessons = [course(answers=5, items=5, fixed=True, seed=seed).drop("order_id") for seed in (0, 1)]
+    assert read_log([each.with_columns(timestamp=1_700_000_007) for each in lessons]).reading.shared == 0
+
+
+@pytest.mark.parametrize(("column", "option"), [("class", "--student 'class'"), ("quiz", "--item 'quiz'")])
+def test_ids_that_start_again_in_each_file_are_asked_about(column, option, save):
+    with pytest.raises(InputError, match=option):
+        read_log([save(f"{column},{HEAD}{name},1,Q1,1\n", f"{name}.csv") for name in "ab"])
+
+
+def test_a_gradebook_has_one_mark_for_an_assignment(save, answers):
+    text = "Student,ID,Section,Lab (31)\nPoints Possible,,,4\nA,5,x,{}\n"
+    assert answers(read_log([save(text.format(0), "1.csv"), save(text.format(3), "2.csv")])) == [
+        ("5", "Lab (31)", 0.75)
+    ]

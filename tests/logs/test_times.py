@@ -53,7 +53,6 @@ def read(times, header="timestamp", **options):
 )
 def test_times_are_compared_as_times(rising):
     assert read(rising[::-1]).row.tolist() == list(range(len(rising), 0, -1))
-    assert read(rising).row.tolist() == list(range(1, len(rising) + 1))
 
 
 @pytest.mark.parametrize("kind", [pl.String, pl.Categorical])

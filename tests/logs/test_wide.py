@@ -55,6 +55,7 @@ def test_regraded_moodle_mark_is_not_a_fraction(save):
         ("Elev,p,q,r\n,add,add,carry\na,1,0,1\nb,0,,1\n", "ab", "pqr"),
         ("Matrikel,p,q,r\n7,1,0,1\n8,0,,1\n", "78", "pqr"),
         (",student,age,p,q,r,note\n0,a,11,1,0,1,ill\n1,b,12,0,,1,\n", "ab", "pqr"),
+        ("name,#,gender,p,q,r\na,7,F,1,0,1\nb,8,M,0,,1\n", "ab", "pqr"),
         ("p,q,r\n1,0,1\n0,,1\n", "12", "pqr"),
         ("p,q,r\nyes,no,yes\nno,,yes\n", "12", "pqr"),
         ("id,4,5,9\na,1,0,1\nid,4,5,9\nb,0,,1\n", "ab", "459"),
@@ -84,6 +85,11 @@ def test_an_item_may_be_called_as_students_are(save):
     assert (log.students.to_list(), log.items.to_list()) == (["a", "b", "c"], ["Person", "Tense"])
 
 
+@pytest.mark.parametrize("name", ["Total marks", "Max marks"])
+def test_a_first_row_of_maxima(name, save):
+    assert read_log(save(f"name,p,q\n{name},4,5\na,3,5\n"), layout="wide").outcome.tolist() == [0.75, 1]
+
+
 def test_grades_are_not_taken_for_ids_or_a_header(save):
     log = read_log(save("55,70,90\n60,85,40\n100,20,75\n"), layout="wide")
     assert (len(log), len(log.students)) == (9, 3)
@@ -110,6 +116,12 @@ def test_wide_frame_with_ids_in_its_index(answers):
         ("name,p,q\nMax,4,5\nBo,3,2\n", "--include 'Max'", {"include": "Max"}, 4),
         ("name,p,q,r\na,1,0,1\nb,0,1,1\nTotal,1,1,2\n", "--exclude Total", {"exclude": "Total"}, 6),
         ("name,class,p,q\na,1,1,0\nb,2,0,1\n", "--exclude class", {"exclude": "class"}, 4),
+        (
+            "name,p,q,r,s\na,1,4,2,5\nb,3,2,5,1\nc,2,3,4,4\nMedian,2,3,4,4\n",
+            "--exclude Median",
+            {"exclude": "Median"},
+            12,
+        ),
         ("name,sex,p\n" + "".join(f"s{n},{n % 2},{n}\n" for n in range(8)), "--exclude sex", {"exclude": "sex"}, 8),
     ],
 )
@@ -123,6 +135,7 @@ def test_what_a_small_table_cannot_prove_is_asked(content, ask, options, answers
     ("content", "message"),
     [
         ("id,p,q\na,1,0\nb,1,absent\nc,0,1\n", "line 3, column 'q': 'absent'"),
+        ("id,p,q\na,1,0\nb,1,1\nc,0,abs\nd,0,abs\ne,1,abs\n", "--recode 'abs=skip'"),
         ("id,p,p\na,1,0\n", "several columns for 'p'"),
         ("id,p,q\na,1,2\n", "1 and 2"),
         ("id,p,q\na,A,C\n", "no column holds outcomes"),

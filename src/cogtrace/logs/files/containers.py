@@ -121,7 +121,7 @@ def to_utf8(name: str, data: bytes, encoding: str | None) -> Text:
         elif not data.isascii():
             found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
             data, used = (found.unicode_markup or "").encode(), found.original_encoding
-            if found.contains_replacement_characters or not str(used).startswith(("utf-", "windows-1252")):
+            if data and (found.contains_replacement_characters or not str(used).startswith(("utf-", "windows-1252"))):
                 raise not_text(name, None)  # Any other is a guess, by whatever detector happens to be installed.
     except (UnicodeError, LookupError):
         raise not_text(name, encoding) from None

@@ -106,6 +106,7 @@ GRADEBOOK = Layout(
     fits=lambda headers: any(map(_ASSIGNMENT.search, headers)),
     questions=_assignments,
     student=("ID",),
+    record_id="ID",
     skips=_test_student,
     meanings={"ex|excused": "skip", "complete": "right", "incomplete": "wrong"},
 )

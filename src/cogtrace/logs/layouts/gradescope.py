@@ -60,5 +60,6 @@ COURSE = Layout(
     outcome=("Score",),
     time=("Time",),
     maximum="Max Points",
+    record_id="Email | SID",
     retries="none",
 )

@@ -71,7 +71,7 @@ class Layout:
     answer_id: str = ""
     """A column in which a repeated value marks copies of one answer."""
     record_id: str = ""
-    """A column by which an answer is known in every export of the platform."""
+    """A column by which an answer is known in every export. In a gradebook, with its one mark each, the student's."""
     scope: str = ""
     """Columns of which an item's id may be only a part."""
     zone: str = ""

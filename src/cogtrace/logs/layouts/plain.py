@@ -23,7 +23,10 @@ BACKGROUND_NAMES = (
     " | duration | time taken | time | date | timestamp | order | row | index"
 )
 """Columns of a wide table that may describe its row."""
-FULL_NAME = "first name + last name | first name + surname | given name + family name | name + surname"
+FULL_NAME = (
+    "first name + last name | first name + surname | given name + family name | name + surname | forename + surname"
+    " | vorname + nachname | prénom + nom | nombre + apellidos"
+)
 COUNTER_NAMES = "order | order id | sequence number | time step"
 
 PLAIN = Layout(
@@ -62,6 +65,6 @@ PLAIN = Layout(
     ),
     is_loose=True,
     scope="quiz | quiz id | quiz name | test | test id | exam | assessment | assignment | worksheet | step | part"
-    " | topic | unit | lesson | chapter",
+    " | topic | unit | lesson | chapter | homework | paper | activity | module",
 )
 WIDE = Layout("wide", shape="wide", by_option=True, is_loose=True, student=PLAIN.student, time=PLAIN.time)

@@ -20,6 +20,7 @@ INSTANCE_QUESTIONS = Layout(
     outcome=("Question points",),
     time=("Date",),
     maximum="Max points",
+    record_id="Question instance",
     skips=_not_answers,
     retries="none",
     labels="Zone title",

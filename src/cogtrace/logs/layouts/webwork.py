@@ -47,6 +47,7 @@ SCORES = Layout(
     item=("Problem",),
     outcome=("Score",),
     maximum="Value",
+    record_id="login ID | STUDENT ID",
     skips=_untried,
     sitting=SITTING,
     labels="Set",

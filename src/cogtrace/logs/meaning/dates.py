@@ -119,5 +119,9 @@ def _days_after_anchor(numbers: pl.DataFrame, order: str) -> pl.Series:
         .then(date.str.to_date(form.replace("y", "Y"), strict=False) if order != "ymd" else None)
         .otherwise(date.str.to_date(form, strict=False))
     )
+    # A spreadsheet swaps day and month where it can, and leaves the other dates as text.
+    is_iso, last = first.str.len_chars() == 4, pl.col("last").cast(pl.Int64, strict=False)
+    may_be_swapped = is_iso & (~is_iso).any() & (last.filter(is_iso) <= 12).all()
+    day = pl.when(~may_be_swapped).then(day)
     since = pl.when(first.is_null()).then(0).otherwise(day.to_physical().cast(pl.Int64) - _ANCHOR_DAY)
     return numbers.select(since).to_series()

@@ -28,12 +28,12 @@ def about_ids(ids: pl.Series, noun: str) -> list[str]:
             f"A spreadsheet seems to have rounded {noun} ids ({listed(rounded, 2)}), which merges different "
             f"{noun}s. Export the file again, and do not save it from a spreadsheet."
         )
-    looks = ids.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    looks = ids.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.replace(r"^0+(\d+)$", "${1}")
     if (alike := looks.is_duplicated()).any():
         pair = ids.filter(looks == looks.filter(alike)[0]).to_list()
         warnings.append(
-            f"{alike.sum():,} {noun}s differ from another only in letter case, spacing or the form of a character "
-            f"({listed(pair, 2)}), and are kept apart. If they are the same, write them the same way."
+            f"{alike.sum():,} {noun}s differ from another only in letter case, spacing, leading zeros or the form "
+            f"of a character ({listed(pair, 2)}), and are kept apart. If they are the same, write them the same way."
         )
     return warnings
 
@@ -79,6 +79,14 @@ def about_log(
                 f"{count:,} of {len(table):,} rows are skipped for a blank {role}. "
                 "If it is written only where it changes, as with merged cells, fill it in on every row."
             )
+    yield from about_scopes(draft, item, items, rows)
+    if not isinstance(draft.options.maximum, float):
+        yield from _about_scales(items, outcome)
+
+
+def about_scopes(draft: Draft, item: Columns, items: Coded, rows: NDArray[np.intp]) -> list[str]:
+    """A warning if items occur in several quizzes or topics. It is an error if most do, and they are only numbered."""
+    table = draft.table
     for scope in [] if "item" in draft.options.named else matches(table.headers, draft.layout.scope)[:_MOST_COLUMNS]:
         pairs = pl.DataFrame({"item": items.codes, "scope": table.coded(*scope).codes[rows]}).unique()
         if shared := pairs.filter(pl.col("item").is_duplicated())["item"].n_unique():
@@ -90,10 +98,8 @@ def about_log(
             are_positions = items.values.str.contains(r"(?i)^(q|question)?\W*\d\d?[a-z]?$").all()
             if draft.layout.is_loose and are_positions and 2 * shared > len(items.values):
                 raise InputError(f"{table.name}: {said}")
-            yield said
-            break
-    if not isinstance(draft.options.maximum, float):
-        yield from _about_scales(items, outcome)
+            return [said]
+    return []
 
 
 def _about_scales(items: Coded, outcome: NDArray[np.float64]) -> list[str]:
@@ -114,5 +120,6 @@ def _about_scales(items: Coded, outcome: NDArray[np.float64]) -> list[str]:
     return [
         f"Items seem to be marked on different scales: {one!r} goes up to {top[low]:g} and {other!r} to {top[high]:g}. "
         "They are read as one scale, on which the first looks far harder. Give each item's maximum, as in "
-        f"--maximum '{one}={top[low]:g}', or in a row or column called Maximum; --maximum 1 keeps marks as they are."
+        f"--maximum '{one}={top[low]:g}', or in a row or column called Maximum; --maximum 1 keeps marks as they are, "
+        "and --exclude leaves out what is no item."
     ]

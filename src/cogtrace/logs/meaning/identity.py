@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import BLANK, Coded
-from cogtrace.logs.files.headers import Columns, listed, matches, words
+from cogtrace.logs.files.headers import Columns, matches, words
 from cogtrace.logs.layouts.plain import PLAIN
 from cogtrace.logs.meaning.draft import Draft
 from cogtrace.logs.meaning.order import Ordered
@@ -18,6 +18,8 @@ from cogtrace.logs.meaning.times import DAY
 _NO_REPEATS = np.empty((0, 2), np.intp)
 _ID = r"id$|\b(number|no)$|mail|login|user"
 _GROUPS = "class | class name | school | date of birth | dob | last name | surname | nachname | apellidos | nom"
+_LOOSER_GROUPS = "section | period | form | teacher | group"
+"""They count only where students have places in a register for ids."""
 _SAMPLE_ROWS = 20_000
 _CHANCE = 1e-6
 _REGRADED = 0.01
@@ -29,7 +31,14 @@ def refuse_namesakes(draft: Draft, student: Columns, items: Coded) -> None:
     if is_settled or not student or re.search(_ID, words(table.title(student))):
         return
     ids = [at for tier in (*PLAIN.student[:2], "id") for (at,) in matches(table.headers, tier)]
-    for at in [*ids, *(at for (at,) in matches(table.headers, _GROUPS))]:
+    if table.files > 1:  # Each may number its rows from 1.
+        ids = []
+    groups = matches(table.headers, _GROUPS)
+    if (looser := matches(table.headers, _LOOSER_GROUPS)) and table.coded(*student).values.str.contains(
+        r"^\d\d?$"
+    ).all():
+        groups += looser
+    for at in [*ids, *(at for (at,) in groups)]:
         head = pl.DataFrame({"id": table.cells[:_SAMPLE_ROWS, at], "item": items.codes[:_SAMPLE_ROWS]}).drop_nulls()
         if at in student or (at in ids and head.unique()["id"].is_unique().all()):  # It numbers the answers.
             continue
@@ -51,7 +60,7 @@ def refuse_twins(draft: Draft, rows: NDArray[np.intp], students: Coded, items: C
     for at in () if "item" in draft.options.named else answers.is_duplicated().arg_true():
         raise InputError(
             f"{table.place(rows[at])}: one attempt has several questions {items.values[int(items.codes[at])][:60]!r}. "
-            f"Name the columns that tell them apart with --item, from {listed(table.headers, 12)}."
+            f"Name the columns that tell them apart with --item, as in --item 'Question ID' --item Question."
         )
 
 

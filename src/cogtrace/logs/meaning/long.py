@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cogtrace.errors import InputError
 from cogtrace.logs.files.coded import BLANK, Coded, join
-from cogtrace.logs.files.headers import Columns, is_one_of, listed
+from cogtrace.logs.files.headers import Columns, is_one_of, listed, matches
 from cogtrace.logs.log import Log, Reading, offsets_of
 from cogtrace.logs.meaning import doubts, identity, maxima
 from cogtrace.logs.meaning.columns import choose, is_label_column, named_role
@@ -16,6 +16,9 @@ from cogtrace.logs.meaning.draft import Draft, furniture
 from cogtrace.logs.meaning.order import by_student, put_in_order
 from cogtrace.logs.meaning.outcomes import OutcomeReader, settle
 from cogtrace.logs.meaning.totals import drop_totals
+
+_RESPONSES = "earned | awarded | obtained | response | answer | student answer | given | chosen | selected"
+_ENOUGH_ANSWERS = 8
 
 
 def read_long(draft: Draft, roles: dict[str, Columns] | None = None) -> Log:
@@ -43,6 +46,7 @@ def read_long(draft: Draft, roles: dict[str, Columns] | None = None) -> Log:
     identity.refuse_namesakes(draft, roles["student"], items)
     stated = maxima.stated(draft, column, items)
     settle(draft, marks, column, maxima.are_several(stated, options))
+    _refuse_facts_of_items(draft, column, items, cells)
     divisors = maxima.divisors(draft, column, items, marks, stated)
     chosen = ", ".join(f"--{role} {table.title(columns)!r}" for role, columns in roles.items() if columns)
     advice = f"It was read as with {chosen}. Name other columns, or export the log again."
@@ -120,6 +124,21 @@ def _roles(draft: Draft) -> dict[str, Columns]:
             )
         roles[role] = columns
     return roles
+
+
+def _refuse_facts_of_items(draft: Draft, column: int, items: Coded, cells: Coded) -> None:
+    """Raise if the outcomes go with the item alone, as its key or its worth does, and another column may hold them."""
+    table, is_chosen = draft.table, "outcome" in draft.options.named or draft.options.key is not None
+    rivals = [at for (at,) in matches(table.headers, _RESPONSES) if at != column]
+    if is_chosen or not rivals or not draft.layout.is_loose or draft.layout.shape != "long":
+        return
+    pairs = pl.DataFrame({"item": items.codes, "cell": cells.codes}).filter(draft.kept)
+    if pairs.n_unique() == pairs["item"].n_unique() <= len(pairs) / _ENOUGH_ANSWERS and pairs["cell"].n_unique() > 1:
+        own, other = table.headers[column], table.headers[rivals[0]]
+        raise InputError(
+            f"{table.name}: every answer to an item has the same {own!r}, so that may be its key or its worth. Give "
+            f"--outcome {other!r} with --key {own!r} or --maximum {own!r}, or else --outcome {own!r}."
+        )
 
 
 def _without_retries(draft: Draft, rows: NDArray[np.intp], students: Coded, items: Coded) -> NDArray[np.intp]:

@@ -21,7 +21,9 @@ _KEEPING = "--maximum 1 keeps marks as they are."
 _MARKS = r"(total|score|points?|pts|marks?|grade|value|punkte|punktzahl|puntos|puntuaci[oó]n|pontos|nota|note|punti)"
 _MAXIMUM = r"(m[aá]x|m[aá]xim(um|[ao]|al\w*)|possible|available|out of|bar[eè]me)"
 _POINTS = r"points|pts|punkte|punktzahl|puntos|pontos|punti"
-_PEOPLE = r"m[aá]x(im[ao])?( marks?| worth)?|marks|worth"
+_HEADINGS = r"(total|full) (marks|points)"
+"""Names of maxima in the first row, and of sums elsewhere."""
+_PEOPLE = r"(?i:m[aá]x(im[ao])?\.?( worth)?|marks|worth)|Max Marks?"
 _LONGEST_NAME = 60
 _EXTRA_CREDIT = 0.05
 _END_ROWS = 10
@@ -69,7 +71,7 @@ def row_of(draft: Draft, names: list[str], marks: Floats, is_total: NDArray[np.b
         others = marks[:, rows[(rows != row) & ~is_total[rows]][:200]]
         if name in (*draft.options.include, *draft.options.exclude):
             continue
-        if name != given and re.fullmatch(_PEOPLE, words(name)):
+        if name != given and re.fullmatch(_PEOPLE, name.rstrip(":")):
             if row in (rows[0], rows[-1]) and (own > 1).any() and not (others > own[:, None]).any():
                 raise InputError(
                     f"{draft.table.place(row)}: {name!r} may be a student with the top marks, or the marks that each "
@@ -77,6 +79,8 @@ def row_of(draft: Draft, names: list[str], marks: Floats, is_total: NDArray[np.b
                 )
             continue
         is_called = is_called_maximum(name) or re.fullmatch(_POINTS, words(name))
+        if row == rows[0] and re.fullmatch(_HEADINGS, words(name)):
+            is_called = _bear_out(others[has], own[has]) if has.any() else False
         is_plain = re.search("possible|available|out of|maximum", words(name)) or _fit_under(others, own[:, None])
         is_nameless = not name and row == rows[0] and has.any() and _bear_out(others[has], own[has])
         if name == given or (is_called and is_plain) or is_nameless:

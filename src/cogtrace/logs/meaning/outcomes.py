@@ -130,8 +130,9 @@ def settle(draft: Draft, marks: Marks, column: int, has_maxima: bool) -> None:
         where, text = first(marks.is_unread)
         raise InputError(
             f"{where}: {text[:60]!r} cannot be read as an outcome. Outcomes are numbers, percentages, or words "
-            f"such as correct and incorrect. Give its meaning with --recode '{text[:60]}=right' (or wrong, skip "
-            "or a number), name another column with --outcome, or compare it with the right answer by --key."
+            f"such as correct and incorrect. Give its meaning with --recode '{text[:60]}=skip' (or right, wrong or a "
+            "number), name another column with --outcome, compare it with the right answer by --key, or leave out "
+            "its student or item with --exclude. If a spreadsheet made a date of a mark such as 4/10, type it again."
         )
     if draft.layout.is_loose or not draft.layout.maximum:
         as_written = np.where(marks.is_given | ~occurs, np.nan, marks.values)

@@ -23,7 +23,7 @@ _SHAPE = r"^[-+\d.,eE]+$|\d[-/. 年년]+\d\d?[-/. 月월]+\d|\d[:hT]\d\d|\d\W+\p
 _TIME_LIKE = r"^.{0,50}\d:\d\d.{0,20}$|^\d\d?[-. ]+\p{L}{3}\.?$"
 _MOST_COLUMNS = 100
 _READABLE = 0.6
-_EARLY = 6 * 3600
+_EARLY, _ONE_PM = 6 * 3600, 13 * 3600
 _LONGEST_DURATION = 10**7
 
 
@@ -106,8 +106,11 @@ class Sample(NamedTuple):
         keys = [(hours or lead).at, *ties]
         if not self._is_sure(hours or lead):
             return Keys(keys, f"{lead.title!r} holds dates, which may or may not be those of the answers", (*ties,))
-        if hours is not None and np.nanmedian(hours.values - lead.values) < _EARLY:
-            return Keys(keys, f"{hours.title!r} may be a date and a time of day, or a duration", (lead.at, *ties))
+        if hours is not None:
+            first, usual, last = np.nanquantile(hours.values - lead.values, (0, 0.5, 1))
+            if usual < _EARLY or (first < _EARLY and last < _ONE_PM):
+                doubt = f"{hours.title!r} may be a date and a time of day, with or without its PM, or a duration"
+                return Keys(keys, doubt, (lead.at, *ties))
         if all(lead is not each for each in named):
             self.draft.notes.append(f"{lead.title!r} holds dates, so it gives the order. See --time and --file-order.")
         if keys == [lead.at] and lead.steps.min(initial=0) < 0 == lead.steps.max() and not self.draft.layout.sitting:
@@ -152,6 +155,11 @@ class Sample(NamedTuple):
             each.title for each in hinted if (each.steps < 0).any() and not re.search(_DURATION, words(each.title))
         ]
         hints += [each.title for each in others if each.kind == "unread"]
+        hints += [
+            each.title
+            for each in others
+            if key(each.title) == "attempt" and (each.steps < 0).sum() > len(each.steps) / 2
+        ]
         said = "is taken as the order in time. If a column gives the order"
         if hints and not np.diff(self.student).all():
             self.draft.warnings.append(f"The order of the rows {said} ({listed(hints)}?), name it with --time.")

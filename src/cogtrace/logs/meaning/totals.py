@@ -153,6 +153,9 @@ def _find(grid: Grid, names: Sequence[str]) -> tuple[list[int], list[int]]:
         if is_total[line - 1] and (parts := ~is_total & (lines < line)).any():
             is_likely = is_one_of(names[line], _STATISTICS) or places[line] > places[parts].max()
             is_total[line] |= is_likely and _is_statistic(grid[line], grid[parts])
+    is_called = is_named[-1] or (is_one_of(names[-1], _STATISTICS) and not is_binary[-1])
+    if is_called and np.count_nonzero(marks[-1]) > 3 and _is_statistic(grid[-1], grid[:-1][~is_total[:-1]]):
+        doubtful.append(len(grid) - 1)
     return np.flatnonzero(is_total).tolist(), sorted({line for line in doubtful if not is_total[line]})
 
 
@@ -186,9 +189,11 @@ def _agreement(line: Grid, parts: Grid, is_far: bool, is_named: bool) -> int:
 
 
 def _is_statistic(line: Grid, parts: Grid) -> bool:
-    """Whether a line under a total is the median, standard deviation, lowest, highest or count of those above."""
+    """Whether a line is the rounded mean, median, standard deviation, lowest, highest or count of those above."""
     both = ~np.isnan(line) & ((~np.isnan(parts)).sum(axis=0) > 1)
     values, parts = line[both], parts[:, both]
-    ways = [each(parts, axis=0) for each in (np.nanmedian, np.nanstd, np.nanmin, np.nanmax)]
+    if not both.any():
+        return False
+    ways = [each(parts, axis=0) for each in (np.nanmean, np.nanmedian, np.nanstd, np.nanmin, np.nanmax)]
     ways += [np.nanstd(parts, axis=0, ddof=1), (~np.isnan(parts)).sum(axis=0)]
     return any(np.mean(np.abs(values - each) <= 0.51 * 10.0 ** -_decimals(values)) >= 0.9 for each in ways)

@@ -21,13 +21,14 @@ from cogtrace.logs.meaning import matrix, maxima, totals
 from cogtrace.logs.meaning.columns import named_role
 from cogtrace.logs.meaning.draft import Draft, furniture
 from cogtrace.logs.meaning.long import read_long
-from cogtrace.logs.meaning.outcomes import OutcomeReader
+from cogtrace.logs.meaning.outcomes import Marks, OutcomeReader
 from cogtrace.logs.options import InapplicableError
 
 _LEADING_COLUMNS = 8
 _MOST_FACTS = 30
 _ENOUGH_ROWS = 8
 _HIGHEST_MARK = 100
+_FACTS = r"\bid$|^(max(imum)? \w+|no|nr|minutes|mins|seconds|wrong|possible)$"
 _PLAIN_WORDS = "name | person | user | candidate"
 _MAXIMUM, _KEY = "Maximum of the column", "Right answer in the column"
 
@@ -113,9 +114,7 @@ def _questions(draft: Draft, student: Columns, reader: OutcomeReader) -> list[Qu
     draft.require_answers("Name the column of student ids with --student.")
     marks = marks[:, draft.kept & ~is_total]
     if (layout.is_loose or layout.markers) and not named and options.key is None:
-        # A few cells that cannot be read are errors, and no reason to drop their column.
-        unread = read.is_unread[cells.codes][:, draft.kept].sum(axis=1)
-        is_item &= (2 * unread <= (~cells.blank()[:, draft.kept]).sum(axis=1)) & [bool(q.item) for q in questions]
+        is_item &= ~_are_text(questions, Coded(values, cells.codes[:, draft.kept]), read)
         if layout.is_loose:
             is_item[is_item] = ~_describe_students(
                 draft, [q.item for q in compress(questions, is_item)], marks[is_item]
@@ -124,6 +123,14 @@ def _questions(draft: Draft, student: Columns, reader: OutcomeReader) -> list[Qu
         draft.warnings.append(f"These columns are not read as items: {listed(left, 12)}. --item chooses the items.")
     questions = _required(draft, [*compress(questions, is_item)])
     return maxima.from_headers(questions, marks[is_item]) if questions[0].maximum is None else questions
+
+
+def _are_text(questions: list[Question], cells: Coded, read: Marks) -> NDArray[np.bool_]:
+    """Which columns hold words, or have no header. Among marks, a word is an error, and no reason to drop a column."""
+    filled, unread = (each.sum(axis=1) for each in (~cells.blank(), read.is_unread[cells.codes]))
+    has_marks = 4 * read.is_mark[cells.codes].sum(axis=1) >= np.maximum(filled, _ENOUGH_ROWS)
+    is_fact = np.array([_is_background(each.item) for each in questions]) & (4 * unread > filled)
+    return np.asarray(((2 * unread > filled) & ~has_marks) | is_fact | [not each.item for each in questions])
 
 
 def _required(draft: Draft, questions: list[Question]) -> list[Question]:
@@ -136,7 +143,7 @@ def _required(draft: Draft, questions: list[Question]) -> list[Question]:
 
 
 def _is_background(header: str) -> bool:
-    return is_one_of(header, BACKGROUND_NAMES) or bool(re.search(r"\bid$|^max(imum)? \w+$", words(header)))
+    return header == "#" or is_one_of(header, BACKGROUND_NAMES) or bool(re.search(_FACTS, words(header)))
 
 
 def _describe_students(draft: Draft, names: list[str], marks: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -15,9 +15,11 @@ from cogtrace.logs.files.headers import joint_name, listed
 from cogtrace.logs.habits import Habit
 from cogtrace.logs.layouts import blocks, layouts_called, plain, service
 from cogtrace.logs.log import SHARED, Log, Reading, offsets_of
-from cogtrace.logs.meaning import doubts
+from cogtrace.logs.meaning import doubts, identity
+from cogtrace.logs.meaning.columns import named_role
+from cogtrace.logs.meaning.draft import Draft
 from cogtrace.logs.options import Options
-from cogtrace.logs.several.overlap import DATES, Part, may_meet, part_of, shared
+from cogtrace.logs.several.overlap import DATES, Part, are_copies, may_meet, part_of, shared
 from cogtrace.logs.several.tables import stacked
 
 _ENOUGH_TO_TELL_A_SCALE = 20  # answers
@@ -37,6 +39,7 @@ def joined(logs: Sequence[Log], given: Options) -> Log:
         for question in filter(None, (log.date_question for log in logs)):
             raise InputError(question)
     _check_scales(logs, remarks)
+    _refuse_restarting_ids(logs)
     logs = _with_own_numbers(logs, remarks)
     students, items = (pl.concat([getattr(log, ids) for log in logs]).unique().sort() for ids in ("students", "items"))
     before = np.cumsum([0, *(len(log.table) for log in logs)]).tolist()
@@ -99,6 +102,24 @@ def _check_scales(logs: Sequence[Log], remarks: _Remarks) -> None:
             remarks.warnings.append(said)
 
 
+def _refuse_restarting_ids(logs: Sequence[Log]) -> None:
+    """Raise as for one table, if logs with the same columns number their students by class or their items by quiz."""
+    first = logs[0]
+    layout, columns = layouts_called(first.reading.layout)[0], first.reading.columns
+    if not layout.is_loose or any(log.table.headers != first.table.headers for log in logs):
+        return
+    table = stacked(joint_name([log.reading.source for log in logs]), logs, [])
+    draft = Draft(table, layout, first.reading.options)
+    starts = np.cumsum([0, *(len(log.table) for log in logs[:-1])])
+    rows = np.concatenate([log.row - 1 + start for log, start in zip(logs, starts, strict=True)])
+    draft.kept = np.isin(np.arange(len(table)), rows)
+    items = Coded(pl.Series([""]), np.zeros(len(table), np.int32))  # A wide table's row has them all.
+    if not first.is_wide:
+        item = named_role(table, "item", columns["item"])
+        doubts.about_scopes(draft, item, (items := table.coded(*item)).take(rows), rows)
+    identity.refuse_namesakes(draft, named_role(table, "student", columns.get("student", ())), items)
+
+
 def _refuse_other_quizzes(log: Log, earlier: Sequence[Log], repeated: int) -> None:
     """Raise if a report's `Q. 1` may not be an earlier one's. It is in a re-export, and in another class's copy."""
     same_quiz = log.reading.options.same_quiz
@@ -128,15 +149,15 @@ def _lacks_ids(log: Log) -> bool:
 
 
 def _with_own_numbers(logs: Sequence[Log], remarks: _Remarks) -> list[Log]:
-    """Student 1 of a table without ids is not that of another, unless one table is the start of the other."""
+    """Student 1 of a table without ids is not that of another, unless one table is the start or a copy of the other."""
     found, classes = list(logs), list[pl.DataFrame]()
     for at, log in enumerate(logs):
         if not _lacks_ids(log):
             continue
         student = log.students.gather(np.repeat(np.arange(len(log.students)), np.diff(log.offsets)))
-        own = pl.DataFrame([student, log.items.gather(log.item), pl.Series(log.outcome)])
+        own = pl.DataFrame([student, log.items.gather(log.item), pl.Series("outcome", log.outcome)])
         own = own[np.argsort(log.row, kind="stable")]
-        same = (number for number, other in enumerate(classes) if own.head(len(other)).equals(other.head(len(own))))
+        same = (number for number, other in enumerate(classes) if _is_same_class(own, other))
         if (number := next(same, len(classes))) == len(classes):
             classes.append(own)
         found[at] = replace(log, students=(f"{number + 1}/" + log.students).alias("student"))
@@ -144,13 +165,21 @@ def _with_own_numbers(logs: Sequence[Log], remarks: _Remarks) -> list[Log]:
     return found
 
 
+def _is_same_class(one: pl.DataFrame, other: pl.DataFrame) -> bool:
+    one, other = one.head(len(other)), other.head(len(one))
+    is_aligned = one.drop("outcome").equals(other.drop("outcome"))
+    return one.equals(other) or (is_aligned and bool(are_copies(one.with_columns(outcome_later=other["outcome"]))))
+
+
 def _count_once(parts: list[Part], number: int, overlap: bool | None, remarks: _Remarks) -> Iterator[pl.DataFrame]:
     """Leave one copy in `parts` of each answer that this log shares. Yields each `row` with its `earlier` one."""
+    unmatched = parts[number].answers
     for at in may_meet(parts, number):
         earlier, later = parts[at], parts[number]
-        pairs = shared(earlier, later, overlap)
+        pairs = shared(earlier, later._replace(answers=unmatched), overlap)
         if pairs.is_empty():
             continue
+        unmatched = unmatched.filter(~pl.col("at").is_in(pairs["at_later"].implode()))
         yield pairs.select(row="row_later", earlier="row")
         # The copy that stays has the better place: in the log with finer times, or in the one that holds the other.
         is_finer = earlier.kind is not None and (later.kind is None or earlier.grain < later.grain)

@@ -80,7 +80,10 @@ def shared(earlier: Part, later: Part, overlap: bool | None) -> pl.DataFrame:
         max(earlier.grain, later.grain),
         earlier.kind == later.kind == DATES,
     )
-    for outcome in ([pl.col("outcome").round(9)], []) if are_dated and grain < _DAY else ():
+    is_exact = are_dated and grain < _DAY
+    if is_exact and not overlap and 2 * one["stamp"].n_unique() < one["student"].n_unique():  # A class has one time.
+        is_exact = are_copies(_paired(one, other, stamp // grain)) is not False
+    for outcome in ([pl.col("outcome").round(9)], []) if is_exact else ():
         # In one minute, another outcome may be a retry. It is a correction only in logs that are known to overlap.
         for shift in (0, grain / 2) if outcome or grain == 1 or len(records) else ():  # Times were cut, or rounded.
             rest = _without(one.drop_nulls("stamp"), other.drop_nulls("stamp"), records)
@@ -108,13 +111,13 @@ def _candidates(earlier: Part, later: Part, one: _Answers, other: _Answers) -> I
             pairs, doubt = _paired(*timed, stamp // grain), "they have the same day or number, but no exact time"
         else:
             pairs, doubt = _in_another_zone(*timed, grain), "their times differ as if by a time zone"
-        if len(pairs) and (are_same := _are_same(pairs)) is not False:
+        if len(pairs) and (are_same := are_copies(pairs)) is not False:
             yield pairs, bool(are_same), doubt
         if earlier.kind == DATES:
             one, other = (each.filter(stamp.is_null()) for each in (one, other))
     if (pairs := _paired(one, other)).is_empty():
         return
-    are_same, is_ordered = _are_same(pairs), not (one["unordered"].any() or other["unordered"].any())
+    are_same, is_ordered = are_copies(pairs), not (one["unordered"].any() or other["unordered"].any())
     covers = [len(pairs) >= _NEARLY_ALL * len(each) or not is_ordered for each in (one, other)]
     if (are_same and covers[0]) or (earlier.name == later.name != "the frame"):
         yield pairs, True, ""
@@ -148,11 +151,13 @@ def _without(one: _Answers, other: _Answers, pairs: pl.DataFrame) -> tuple[_Answ
     return one.filter(~at.is_in(pairs["at"].implode())), other.filter(~at.is_in(pairs["at_later"].implode()))
 
 
-def _are_same(pairs: pl.DataFrame) -> bool | None:
+def are_copies(pairs: pl.DataFrame) -> bool | None:
     """Whether paired outcomes are copies, or from different sittings; None if they do not show which.
 
-    The item that differs most has no say, since its key may have been corrected.
+    The item that differs most has no say, since its key may have been corrected. Nor has one that was yet to be marked.
     """
+    if (pairs["outcome"] != 0).any():
+        pairs = pairs.filter((pl.col("outcome") != 0).any().over("item") | (pl.len().over("item") < _ENOUGH))
     pairs = pairs.with_columns(differs=(pl.col("outcome") - pl.col("outcome_later")).abs() > 1e-6)
     if pairs["item"].n_unique() > 2:
         worst = pairs.group_by("item").agg(pl.sum("differs")).sort("differs", "item")["item"][-1]
@@ -194,8 +199,8 @@ def _runs(one: _Answers, other: _Answers) -> pl.DataFrame:
 
 
 def may_meet(parts: Sequence[Part], number: int) -> Iterator[int]:
-    """The earlier logs that could share answers with this one, the latest first."""
-    for at in reversed(range(number)):
+    """The earlier logs that could share answers with this one, the oldest first."""
+    for at in range(number):
         one, other = (parts[each].answers["stamp"].to_numpy() for each in (at, number))
         if len(one) and len(other):
             apart = max(one.min(), other.min()) - min(one.max(), other.max())  # NaN if an answer has no time
