@@ -78,7 +78,7 @@ def row_of(draft: Draft, names: list[str], marks: Floats, is_total: NDArray[np.b
                     f"item is out of. Give --include {name!r} for a student, or --maximum {name!r}."
                 )
             continue
-        is_called = is_called_maximum(name) or re.fullmatch(_POINTS, words(name))
+        is_called = is_called_maximum(name) or bool(re.fullmatch(_POINTS, words(name)))
         if row == rows[0] and re.fullmatch(_HEADINGS, words(name)):
             is_called = _bear_out(others[has], own[has]) if has.any() else False
         is_plain = re.search("possible|available|out of|maximum", words(name)) or _fit_under(others, own[:, None])
