@@ -9,6 +9,7 @@ from pypdf import PdfReader
 
 LONG = "A course with a very long name / its unit on area / problem {} / the step in which the radius is doubled"
 ODD_SKILLS = {"topic 3": "Álgebra", "topic 4": "algebra II", "topic 9": LONG.format("A"), "topic 10": LONG.format("B")}
+_NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # which would be emulated, slowly
 # A cell's own words, without the examples and notes under them.
 _ROWS = """table => {
   const text = cell => {
@@ -26,16 +27,20 @@ _ROWS = """table => {
 
 class Browsers:
     def __init__(self, playwright, path):
-        self._playwright, self._path, self._chromium, self._contexts = playwright, path, None, {}
+        self._playwright, self._path, self._chromium, self._tabs = playwright, path, None, {}
 
     def page(self, theme, scripts):
-        if (theme, scripts) not in self._contexts:
-            self._contexts[theme, scripts] = self._context(theme, scripts)
-        return self._contexts[theme, scripts].new_page()
+        """An empty tab. It is used again, since opening one costs more than most tests do."""
+        if (theme, scripts) not in self._tabs:
+            self._tabs[theme, scripts] = self._context(theme, scripts).new_page()
+        page = self._tabs[theme, scripts]
+        page.goto("about:blank")
+        page.set_viewport_size({"width": 1280, "height": 720})
+        return page
 
     def _context(self, theme, scripts):
         if "firefox" not in self._path:
-            self._chromium = self._chromium or self._playwright.chromium.launch(executable_path=self._path)
+            self._chromium = self._chromium or self._playwright.chromium.launch(executable_path=self._path, args=_NO_GPU)
             return self._chromium.new_context(offline=True, color_scheme=theme, java_script_enabled=scripts)
         # A stock Firefox takes these two as preferences.
         chosen = {

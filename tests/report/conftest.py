@@ -109,17 +109,21 @@ def browsers():
 
 @pytest.fixture
 def visit(browsers):
-    """Opens a page. The test also fails on a console error, a dialog or a request."""
-    faults, pages = [], []
+    """Opens a page, in place of the last. The test also fails on a console error, a dialog or a request."""
+    faults, addresses, pages = [], ["data:", "about:blank"], set()
+    listeners = {
+        "console": lambda message: faults.append(message.text),
+        "pageerror": lambda error: faults.append(error.message),
+        "dialog": lambda dialog: (faults.append(dialog.message), dialog.dismiss()),
+        "request": lambda request: request.url.startswith(tuple(addresses)) or faults.append(request.url),
+    }
 
     def visit(path, at="", theme="light", scripts=True):
-        address = (path / "report.html" if path.is_dir() else path).as_uri()
-        pages.append(page := browsers.page(theme, scripts))
+        addresses.append(address := (path / "report.html" if path.is_dir() else path).as_uri())
+        pages.add(page := browsers.page(theme, scripts))
         page.set_default_timeout(15_000)
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url.startswith((address, "data:")) or faults.append(request.url))
+        for event, listener in listeners.items():
+            page.on(event, listener)
         page.goto(f"{address}#{at}" if at else address)
         if scripts:
             page.wait_for_selector("body[data-ready]")
@@ -127,5 +131,6 @@ def visit(browsers):
 
     yield visit
     for page in pages:
-        page.close()
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
     assert faults == []
