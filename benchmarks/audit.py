@@ -25,6 +25,11 @@ ABOUT_ITEMS = pl.col("item").is_not_null()
 TEXTBOOK = "KC (Textbook)"
 
 
+def faults(result):
+    """The findings against the labels. Placing the items that have none is no such claim, and has no evidence."""
+    return result.findings.filter(pl.col("kind") != "place")
+
+
 def named(rows):
     return {f"{item:05}": [str(skill) for skill in sorted(row)] for item, row in enumerate(rows)}
 
@@ -37,7 +42,7 @@ def single(rng):
     wrong, true_label = rng.choice(200, 20, replace=False), label.copy()
     for item in wrong:
         label[item] = rng.choice([n for n in range(10) if n != label[item] and {n, label[item]} != {1, 2}])
-    found = audit(log, named(label[:, None])).findings
+    found = faults(audit(log, named(label[:, None])))
     items = found.filter(ABOUT_ITEMS)["item"].cast(int).to_numpy()
     merges = [set(pair) for pair in found.filter(kind="merge").select("skill", "suggested").rows()]
     hits = np.count_nonzero(label[items] != true_label[items])
@@ -45,19 +50,19 @@ def single(rng):
         "share of wrong labels found": hits / len(wrong),
         "precision": hits / max(len(items), 1),
         "other faults found, of 2": ("0" in found.filter(kind="split")["skill"]) + ({"1", "2"} in merges),
-        "findings with true labels": len(audit(log, named(skill[:, None])).findings),
+        "findings with true labels": len(faults(audit(log, named(skill[:, None])))),
     }
 
 
-def with_faults(rng, items=120, skills=8, faults=20):
+def with_faults(rng, items=120, skills=8, wrong=20):
     """The true rows, half of them with two skills; and the same with a skill added to some, and left out of others."""
     first = rng.permutation(items) % skills
     second = (first + rng.integers(1, skills, items)) % skills
     rows = [{int(first[item]), int((second if item % 2 else first)[item])} for item in range(items)]
-    given, short = [set(row) for row in rows], rng.choice(np.arange(1, items, 2), faults // 2, replace=False)
+    given, short = [set(row) for row in rows], rng.choice(np.arange(1, items, 2), wrong // 2, replace=False)
     for item in short:
         given[item].remove(rng.choice(sorted(rows[item])))
-    for item in rng.choice(np.setdiff1d(np.arange(items), short), faults - len(short), replace=False):
+    for item in rng.choice(np.setdiff1d(np.arange(items), short), wrong - len(short), replace=False):
         given[item].add(int(rng.choice(sorted(set(range(skills)) - rows[item]))))
     item, skill = np.transpose([(item, skill) for item, row in enumerate(rows) for skill in row])
     return from_entries(item, skill, np.ones(len(item)), skills)._replace(conjunctive=True), named(rows), named(given)
@@ -73,10 +78,10 @@ def several(rng, students=1500, answers=150):
     return {
         "share of wrong items found": len(wrong & found) / len(wrong),
         "share given their true skills": sum(corrected[item] == true[item] for item in wrong) / len(wrong),
-        "precision, over findings of all kinds": len(wrong & found) / max(len(result.findings), 1),
+        "precision, over findings of all kinds": len(wrong & found) / max(len(faults(result)), 1),
         "share of items checked": len(checked) / q.items,
         "wrong items checked and passed": len(wrong & checked - found),
-        "findings with true labels": len(audit(log, true).findings),
+        "findings with true labels": len(faults(audit(log, true))),
     }
 
 
@@ -109,7 +114,7 @@ def geometry(_):
     """Each fold's map is corrected on its training students alone."""
     log = cogtrace.read_log(Path(os.environ["COGTRACE_DATA"]) / "exports/datashop_geometry_transactions.txt.gz")
     measures = {}
-    for row in audit(log, TEXTBOOK, classic=True).findings.iter_rows(named=True):
+    for row in faults(audit(log, TEXTBOOK, classic=True)).iter_rows(named=True):
         what = " ".join(str(row[key]) for key in ("kind", "item", "skill", "suggested", "parts") if row[key])
         measures[f"log odds: {what}"] = row["evidence"]
     fold, gains = assign_folds(log, 5, None, 0, "students"), {}
