@@ -12,7 +12,8 @@ from scipy import sparse
 
 from cogtrace import CognitiveTracer, InputError, load
 from cogtrace.fitting.encoder import encoder_features
-from cogtrace.fitting.text import plain_text, word_features
+from cogtrace.fitting.markup import plain_text
+from cogtrace.fitting.text import word_features
 from cogtrace.model.answers import Answers
 from cogtrace.results.names import Clues, Named, course_places, name_groups
 
@@ -92,6 +93,21 @@ def test_earlier_names_and_labels_come_before_the_text():
 @pytest.mark.parametrize("text", ["a<b and c>d", "What does <div> do?", r"C:\Users\me", "5% of $40 & {1, 2}", r"\frac"])
 def test_text_that_only_looks_like_markup_stays(text):
     assert plain_text(text) == text
+
+
+FORMULAS = {
+    r"\(3\frac{1}{2} + \dfrac{x+1}{2y}\)": "3 1/2 + (x+1)/(2y)",
+    r"\(x^{n+1} + a_{i}\lt2^{10}\)": "x^(n+1) + a_i<2^10",
+    r"\(\sqrt[3]{8}, \sqrt{2}, \binom{5}{2}, 0.\overline{3}\)": "root3(8), √(2), (5 choose 2), 0.3\u0305",
+    r"It costs $5. What is \frac{1}{2} of $6?": "It costs $5. What is 1/2 of $6?",
+    r"Is $2 \times 3$ over 5%?": "Is 2 × 3 over 5%?",  # noqa: RUF001
+    "10<sup>3</sup> of H<sub>2</sub>O, e<sup>2x</sup>": "10^3 of H2O, e^(2x)",
+}
+
+
+@pytest.mark.parametrize(("text", "shown"), FORMULAS.items())
+def test_a_formula_keeps_its_meaning(text, shown):
+    assert plain_text(text) == shown
 
 
 def test_markup_and_boilerplate_make_no_items_alike():

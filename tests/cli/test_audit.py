@@ -23,6 +23,7 @@ def test_it_does_not_overwrite_the_labels_that_it_checks(run):
     assert "of 0 of its 18 items" in run("apply", "out", "--accept", "", "-o", "labels.csv").out
     refusals = {
         "would overwrite": ("out", "--reject", "", "-o", "out/edits.json"),
+        "overwrite": ("out", "--accept", "", "-o", "out/skills.csv"),
         "numbers, as in 2,3": ("out", "--accept", "first", "-o", "new.csv"),
         "There is no finding '7'": ("out", "--accept", "7", "-o", "new.csv"),
         "has no edits.json": ("log.csv", "--accept", "1", "-o", "new.csv"),

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from cogtrace.cli.audit import FILES
 from cogtrace.cli.options import File
 from cogtrace.errors import InputError
 
@@ -23,7 +24,7 @@ def apply(
     from cogtrace.files import refuse_to_overwrite, replacing
     from cogtrace.logs import write_table
 
-    refuse_to_overwrite(output, *(folder / name for name in (choosing.FILE, "findings.csv", "report.html")))
+    refuse_to_overwrite(output, *(folder / name for name in (*FILES, choosing.FILE)))
     choices = choosing.load_choices(folder)
     labels = choices.apply(_numbers("--accept", accept), _numbers("--reject", reject))
     with replacing(output) as path:

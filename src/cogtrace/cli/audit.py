@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _SHOWN, _SHOWN_ITEMS = 10, 4
 _TABLES = ("findings", "finding_items", "skills", "items")
+FILES = ("report.html", *(f"{table}.csv" for table in _TABLES))
 
 
 @with_log
@@ -48,7 +49,7 @@ def audit(
 
     if (output / "model.cogtrace").exists():
         raise InputError(f"{output} holds the results of `fit`, whose map this would replace. Choose another with -o.")
-    names = ["report.html", *(f"{table}.csv" for table in _TABLES), choosing.FILE]
+    names = [*FILES, choosing.FILE]
     with (
         results_folder(output, names, inputs=(*log.reading.sources, labels, item_text)) as stage,
         compile_notice(quiet),

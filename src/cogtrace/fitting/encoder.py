@@ -9,7 +9,7 @@ from scipy import sparse
 
 from cogtrace.discovery.graphs import Features
 from cogtrace.errors import InputError
-from cogtrace.fitting.text import plain_text
+from cogtrace.fitting.markup import plain_text
 from cogtrace.model.arrays import Floats
 
 # The quantised weights come first: they are a quarter of the size, and twice as quick.
@@ -48,10 +48,11 @@ def encode(texts: Sequence[str], encoder: str | PathLike[str]) -> Floats:
     try:
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
+
+        vocabulary, weights = _file(encoder, [_TOKENIZER]), _file(encoder, _WEIGHTS)
     except ImportError as error:
         raise InputError('--encoder needs more packages. Install them with: pip install "cogtrace[text]"') from error
 
-    vocabulary, weights = _file(encoder, [_TOKENIZER]), _file(encoder, _WEIGHTS)
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1
     vectors = []

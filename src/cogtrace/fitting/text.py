@@ -1,13 +1,10 @@
-"""Item text without its markup, stop words and boilerplate: as phrases for names, and as features for the search."""
+"""Item text without its stop words and boilerplate: as phrases for names, and as features for the search."""
 
-import html
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import stopwordsiso
@@ -16,6 +13,7 @@ from scipy import sparse
 from cogtrace.discovery.graphs import Features
 from cogtrace.discovery.hints import mostly_rare
 from cogtrace.errors import InputError
+from cogtrace.fitting.markup import plain_text
 from cogtrace.model.arrays import Ints
 
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, in which each character counts as a word
@@ -25,15 +23,8 @@ _WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}+|[+*/^=<>%×÷\u2200-\u22ff]")  # 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _CLAUSE_END = re.compile(r"[.!:](?:\s|$)|(?<=[?？])|[|;\n。！：]")  # noqa: RUF001
 _TOKEN = re.compile(rf"{_WORD.pattern}|[^\s_'’-]")  # noqa: RUF001
-# A closing tag, or one with no content, proves HTML. "a<b and c>d" and a question about `<div>` are not.
-_HTML = re.compile(r"</[a-z]\w*>|<(?:br|img|hr)\b[^<>]*>|&(?:#\d+|[a-z]+);", re.IGNORECASE)
-_TAG = re.compile(r"<(style|script)\b[^<>]*>[^<]*</\1>|</?[a-z][\w:]*(?:\s[^<>]*)?/?>", re.IGNORECASE)
-_INLINE_TAG = re.compile(r"</?(?:b|i|u|em|strong|span|code)(?:\s[^<>]*)?>", re.IGNORECASE)
 _LINK = re.compile(r"https?://\S+|\[sound:[^\]]*\]")
-_LATEX = re.compile(r"\\\(|\\[a-zA-Z]+\s*\{")
-_LATEX_COMMAND = re.compile(r"\\([a-zA-Z]{2,})")
 _LONGEST_PHRASE, _LONGEST_UNSPACED = 3, 5  # words, and characters
-_LONGEST = 5000  # letters of a text that are read
 
 # The ISO list for English has "area", "length" and "index", so scikit-learn's shorter one is used, less these.
 _SUBJECT_MATTER = "amount bill empty fire front interest mill sincere side system thick thin third"
@@ -44,36 +35,6 @@ _QUESTION_WORDS = (
     "known let likely make makes option options picture question questions refers shown statement statements suppose "
     "true false use used uses using want yes"
 )
-
-
-@lru_cache(maxsize=4096)  # a fit reads each text for the search, for names and for the page
-def plain_text(text: str) -> str:
-    """Return the text as it reads on a screen, with HTML and LaTeX turned into words and symbols."""
-    text = text[:_LONGEST]
-    if _HTML.search(text):
-        text = html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", text)))
-    commands = _LATEX_COMMAND.findall(text)
-    if _LATEX.search(text) or (commands and any(map(_latex().latex_context.get_macro_spec, commands))):
-        text = _from_latex(text)
-    return re.sub(r"[^\S\n]+", " ", text).strip()
-
-
-@cache
-def _latex() -> Any:
-    from pylatexenc.latex2text import LatexNodes2Text
-
-    logging.getLogger("pylatexenc").addHandler(logging.NullHandler())  # its warnings are not about the log
-    return LatexNodes2Text()
-
-
-def _from_latex(text: str) -> str:
-    # In a question, % is a percentage and starts no comment.
-    escaped = re.sub(r"(?<!\\)[%&]", r"\\\g<0>", text)
-    try:
-        plain = _latex().latex_to_text(escaped)
-    except Exception:  # on a command that lacks its arguments, the parser raises errors of many kinds
-        return text
-    return text if "%s" in plain else plain  # or it leaves its template unfilled
 
 
 @cache

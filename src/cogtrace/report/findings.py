@@ -60,7 +60,8 @@ class Case(NamedTuple):
     def bears_out(self, finding: dict[str, Any]) -> bool:
         """Whether the halves point the way that the finding does."""
         new = [each.gap for each in self.halves if each.skill not in self.before or each.skill == finding["suggested"]]
-        lost = [each.gap for each in self.halves if each.skill in finding["skill"].split(" + ")]
+        # Several labels are joined by " + ", which may also be within one.
+        lost = [each.gap for each in self.halves if f" + {each.skill} + " in f" + {finding['skill']} + "]
         if finding["kind"] == "drop":
             return min(lost, default=0) < max(each.gap for each in self.halves)
         return max(new, default=0) > (max(lost, default=0) if finding["kind"] == "move" else 0)

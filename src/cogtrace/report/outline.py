@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from cogtrace.fitting.text import clauses, plain_text
+from cogtrace.fitting.markup import plain_text
+from cogtrace.fitting.text import clauses
 from cogtrace.results.fitted import Fitted
 
 GIST = 120  # letters

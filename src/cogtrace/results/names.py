@@ -12,7 +12,7 @@ from scipy import sparse
 
 from cogtrace.discovery.graphs import Features, row_shares, strongest
 from cogtrace.fitting.hints import codes
-from cogtrace.fitting.text import plain_text
+from cogtrace.fitting.markup import plain_text
 from cogtrace.model.answers import Answers
 from cogtrace.model.arrays import Floats, Ints, owners, sums_by
 from cogtrace.model.skillmap import one_hot
