@@ -40,7 +40,9 @@ class Browsers:
 
     def _context(self, theme, scripts):
         if "firefox" not in self._path:
-            self._chromium = self._chromium or self._playwright.chromium.launch(executable_path=self._path, args=_NO_GPU)
+            self._chromium = self._chromium or self._playwright.chromium.launch(
+                executable_path=self._path, args=_NO_GPU
+            )
             return self._chromium.new_context(offline=True, color_scheme=theme, java_script_enabled=scripts)
         # A stock Firefox takes these two as preferences.
         chosen = {

@@ -101,6 +101,7 @@ FORMULAS = {
     r"\(\sqrt[3]{8}, \sqrt{2}, \binom{5}{2}, 0.\overline{3}\)": "root3(8), √(2), (5 choose 2), 0.3\u0305",
     r"It costs $5. What is \frac{1}{2} of $6?": "It costs $5. What is 1/2 of $6?",
     r"Is $2 \times 3$ over 5%?": "Is 2 × 3 over 5%?",  # noqa: RUF001
+    r"\textbf{Key}: {title, year}": "Key: {title, year}",
     "10<sup>3</sup> of H<sub>2</sub>O, e<sup>2x</sup>": "10^3 of H2O, e^(2x)",
 }
 

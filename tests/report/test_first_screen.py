@@ -81,7 +81,9 @@ def test_the_first_screen_of_a_course_names_what_the_files_show(visit, school):
     assert listing(page, "topics").locator("td .examples").first.bounding_box()["width"] > 200
 
     weak = csv(school, "topic_mastery").filter("weak")
-    expect(page.locator("#needs")).to_contain_text(f"{weak['student'].n_unique()} students are weaker on one topic")
+    expect(page.locator("#needs")).to_contain_text(
+        f"{weak['student'].n_unique()} students are clearly weaker on one topic"
+    )
     listing(page, "weak").locator("tbody button").evaluate_all("all => all.forEach(each => each.click())")
     listed = {row["Topic"]: row["Who, the weakest first"].split(" | ") for row in rows(listing(page, "weak"))}
     assert {(name, topic) for topic, own in listed.items() for name in own if name != "Show fewer"} == set(
@@ -138,6 +140,22 @@ def test_back_never_leaves_the_report(visit, school):
     for address in ("#student-1", "#students"):
         page.get_by_role("button", name="Back").click()
         expect(page).to_have_url(re.compile(f"report.html{address}$"))
+
+
+def test_blank_questions_are_not_passed_over(visit, marks, write_page):
+    blanks = pl.when(pl.col("student") != "pupil 05").then(pl.exclude("student", "Q1", "Q2"))
+    log = read_log(marks.with_columns(blanks), layout="wide")
+    page = visit(write_page(CognitiveTracer(skills=1, threads=1).fit(log), log))
+    expect(page.locator("#needs")).to_contain_text("1 student answered under half of the questions: pupil 05")
+    row = next(row for row in rows(listing(page, "classroom")) if row["Student"] == "pupil 05")
+    assert " ".join(row["Score"].split()) == f"{marks['Q1'][5] + marks['Q2'][5]} of 9 (7 blank)"
+    assert row["Not answered"] == "Q3 | Q4 | Q5 | Q6 | Q7 | Q8 | Q9"
+
+
+def test_nobody_is_called_stuck_on_all_the_topics_of_a_course_at_once(course, write_page):
+    model = CognitiveTracer(skills=1, topics=course.skills.rename({"skill": "topic"}), threads=1).fit(course.log)
+    assert "stuck" in model.mastery(course.log)["status"]
+    assert "stuck" not in write_page(model, course.log).read_text("utf-8").split("<main>")[1].split("<script")[0]
 
 
 def test_a_lone_learner_has_no_class_and_no_teacher(course, write_page):

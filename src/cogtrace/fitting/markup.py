@@ -16,6 +16,7 @@ _LATEX = re.compile(r"\\\(|\\[a-zA-Z]+\s*\{")
 _LATEX_COMMAND = re.compile(r"\\([a-zA-Z]{2,})")
 # In a question, % starts no comment, and a dollar is money unless it is one of a pair around a formula.
 _FORMULA_OR_SIGN = re.compile(r"(\\.|\$\$|\$[^$]+\$(?!\d))|\$", re.DOTALL)
+_SET = re.compile(r"(?<![\w}\]^\\])\{([^{}\\]*,[^{}\\]*)\}")  # a list in braces that no command takes
 _FRACTIONS = ("frac", "dfrac", "tfrac", "cfrac")
 _MIXED_NUMBER = re.compile(r"(?<=\d)(?=\\[dtc]?frac)")
 _SIGNS = {"lt": "<", "gt": ">", "ne": "≠", "degree": "°"}  # of MathJax, which the library would drop
@@ -69,7 +70,7 @@ def _latex() -> tuple[Any, Any]:
 
 def _from_latex(text: str) -> str:
     escaped = re.sub(r"(?<!\\)[%&]", r"\\\g<0>", _FORMULA_OR_SIGN.sub(lambda found: found[1] or r"\$", text))
-    grouped = re.sub(r"(?<=[_^])\{", r"\\bracketed{", _MIXED_NUMBER.sub(" ", escaped))
+    grouped = re.sub(r"(?<=[_^])\{", r"\\bracketed{", _MIXED_NUMBER.sub(" ", _SET.sub(r"\\{\1\\}", escaped)))
     commands, writer = _latex()
     try:
         plain = writer.latex_to_text(grouped, latex_context=commands)

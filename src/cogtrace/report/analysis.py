@@ -92,6 +92,11 @@ class Analysis:
         """Whether the log is one learner's, so that there is no class and no teacher."""
         return len(self.log.students) == 1
 
+    @property
+    def shows_mastery(self) -> bool:
+        """Whether mastery is worth showing. For a lone skill over a quiz or several topics, the marks say more."""
+        return len(self.skills) > 1 or (self.quiz is None and len(self.topics) == 1)
+
     @cached_property
     def answers(self) -> pl.DataFrame:
         return marks.answers_table(self.log, self.fitted.scale)

@@ -54,6 +54,7 @@ def add_students(
             rows=pl.when(kept).then(rows),
         ),
         "measure": measure,
+        "showsMastery": analysis.shows_mastery,
         "standings": _standings(analysis.mastery, ids, skills),
         "topicStandings": _topic_standings(analysis, ids, topics),
         "answers": answers.filter(pl.col("student") < kept.sum()).drop("student"),
@@ -94,6 +95,7 @@ def _add_quiz(contents: Contents, quiz: Quiz, log: Log, students: pl.Series, ite
     contents.data["quiz"] = {
         "attempts": [quiz.attempts[number] for number in numbers],
         "missed": [listed(item_place[quiz.missed[number]]) for number in numbers],
+        "blank": [listed(item_place[quiz.blank[number]]) for number in numbers],
         "groups": [
             {"items": listed(item_place[group.items]), "students": listed(student_place[group.students])}
             for group in quiz.groups
@@ -102,19 +104,20 @@ def _add_quiz(contents: Contents, quiz: Quiz, log: Log, students: pl.Series, ite
 
 
 def _topic_standings(analysis: Analysis, students: pl.Series, topics: pl.Series) -> pl.DataFrame:
-    """Return the page's rows of topic_mastery.csv, with `right` as a share of the scale."""
+    """Return the page's rows of topic_mastery.csv, with `right` and the class's `usual` as shares of the scale."""
     rows, scale = analysis.topic_mastery, analysis.fitted.scale
     table = rows.select(
         "answers",
         "weak",
-        "proficiency",
         pl.col("gap").round(2),
         right=(pl.col("mean_outcome") - scale.lowest) / (scale.highest - scale.lowest),
         student=codes(rows["student"], students),
         topic=codes(rows["topic"], topics),
     )
+    marks = (pl.col("right") * pl.col("answers")).sum() / pl.sum("answers")
+    table = table.with_columns(usual=marks.over("topic").round(9))
     table = table.filter(pl.col("student") >= 0, pl.col("topic") >= 0).sort("student", "topic")
-    return table.with_columns(percents("right", "proficiency"))
+    return table.with_columns(percents("right", "usual"))
 
 
 def _standings(mastery: pl.DataFrame, students: pl.Series, skills: pl.Series) -> pl.DataFrame:

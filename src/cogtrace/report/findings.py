@@ -52,6 +52,11 @@ class Halves(NamedTuple):
         return round(100 * self.stronger) - round(100 * self.weaker)
 
 
+def is_named(label: str, finding: dict[str, Any]) -> bool:
+    """Return whether the label is in the finding's `skill`, which joins several with plus signs."""
+    return f" + {label} + " in f" + {finding['skill']} + "
+
+
 class Case(NamedTuple):
     before: dict[str, Curve]  # under the labels as given
     after: dict[str, Curve]  # with every finding applied
@@ -60,10 +65,9 @@ class Case(NamedTuple):
     def bears_out(self, finding: dict[str, Any]) -> bool:
         """Whether the halves point the way that the finding does."""
         new = [each.gap for each in self.halves if each.skill not in self.before or each.skill == finding["suggested"]]
-        # Several labels are joined by " + ", which may also be within one.
-        lost = [each.gap for each in self.halves if f" + {each.skill} + " in f" + {finding['skill']} + "]
+        lost = [each.gap for each in self.halves if is_named(each.skill, finding)]
         if finding["kind"] == "drop":
-            return min(lost, default=0) < max(each.gap for each in self.halves)
+            return min(lost, default=0) <= min(each.gap for each in self.halves)
         return max(new, default=0) > (max(lost, default=0) if finding["kind"] == "move" else 0)
 
 
@@ -78,7 +82,10 @@ class Cases:
 
     def labels_of(self, finding: dict[str, Any]) -> list[str]:
         """The given labels that a row of findings.csv is about."""
-        return list(self.given.curves_of(self._names(finding, self.given)))
+        labels = list(self.given.curves_of(self._names(finding, self.given)))
+        if finding["item"] is None:
+            return labels
+        return [label for label in labels if label == finding["suggested"] or is_named(label, finding)]
 
     def case(self, finding: dict[str, Any]) -> Case:
         before, after = (each.curves_of(self._names(finding, each)) for each in (self.given, self.corrected))

@@ -108,8 +108,8 @@ def spread(quiz: Quiz) -> Plot:
     """Return the bar chart of a quiz's scores."""
     bars = quiz.bars()
     measure = "Score" if "0%+" in bars else f"Marks, out of {quiz.questions}"
-    caption = "First attempts only." if quiz.retaken else ""
-    if left_out := len(quiz.missed) - len(quiz.scores):
+    caption = "Each student's first answer to each question, as a share of those answered." if quiz.retaken else ""
+    if left_out := len(quiz.unfinished):
         caption += f" Left out, having answered under half of the questions: {count(left_out, 'student')}."
     return Plot(render("spread.svg", title="The spread of scores", bars=bars, measure=measure), caption.strip())
 

@@ -11,7 +11,7 @@ from cogtrace.report.marks import HALF
 from cogtrace.report.rendering import count
 
 MOSTLY_WRONG = pl.col("attested") & (pl.col("right") < HALF)  # of the analysis' items
-_PARTS, _TOPICS, _ITEMS, _STUDENTS = 12, 3, 3, 4  # that are named
+_PARTS, _TOPICS, _ITEMS, _STUDENTS = 15, 3, 3, 4  # that are named
 _NOTABLE = 0.03  # of the marks, by which a topic must be under the course to be named
 Row = dict[str, Any]
 
@@ -37,6 +37,7 @@ class Overview(NamedTuple):
     weak: Need  # on any topic
     weakest_topics: list[tuple[Row, Need]]
     stuck: Need
+    unfinished: Need  # answered under half of a quiz
 
 
 def overview_of(analysis: Analysis, topics: pl.DataFrame, skills: pl.Series, students: pl.DataFrame) -> Overview:
@@ -63,6 +64,9 @@ def overview_of(analysis: Analysis, topics: pl.DataFrame, skills: pl.Series, stu
     weak = analysis.topic_mastery.filter("weak").sort("gap", "student")
     most_weak = topics.filter(pl.col("weak") > 0).sort("weak", descending=True, maintain_order=True).head(2)
     stuck = analysis.mastery.filter(status="stuck").group_by("student").agg(pl.len(), pl.min("proficiency"))
+    if analysis.quiz is not None or not analysis.shows_mastery:
+        stuck = stuck.clear()
+    unfinished = analysis.log.students.gather([] if analysis.quiz is None else analysis.quiz.unfinished)
     return Overview(
         _headline(analysis),
         noun,
@@ -77,6 +81,7 @@ def overview_of(analysis: Analysis, topics: pl.DataFrame, skills: pl.Series, stu
         need(weak),
         [(topic, need(weak.filter(topic=topic["topic"]))) for topic in most_weak.to_dicts()],
         need(stuck.sort("len", "proficiency", "student", descending=[True, False, False])),
+        need(unfinished.to_frame("student")),
     )
 
 

@@ -33,6 +33,12 @@ class Quiz(NamedTuple):
     missed: Flags  # (students, items)
     attempts: list[str]  # by student: their marks in each attempt, in words
     groups: list[Group]
+    blank: Flags  # (students, items): never answered
+
+    @property
+    def unfinished(self) -> Ints:
+        """The students who answered under half of the questions."""
+        return np.flatnonzero(2 * self.blank.sum(axis=1) > self.questions)
 
     @property
     def error(self) -> float | None:
@@ -58,7 +64,12 @@ def quiz_of(answers: pl.DataFrame, log: Log) -> Quiz | None:
     marks, missed = _matrix(first, log), _matrix(answers.filter("last"), log) < HALF
     enough = 2 * np.isfinite(marks).sum(axis=1) >= questions
     attempts = answers.group_by("student", "attempt", maintain_order=True).agg(pl.sum("score"), pl.len())
-    said = pl.format("{}\u00a0of\u00a0{}", pl.col("score").round(1).cast(pl.String).str.strip_suffix(".0"), "len")
+    scored, blanks = (
+        pl.col("score").round(1).cast(pl.String).str.strip_suffix(".0"),
+        questions - pl.col("len").cast(int),
+    )
+    aside = pl.when(blanks > 0).then(pl.format(" ({}\u00a0blank)", blanks)).otherwise(pl.lit(""))
+    said = pl.format("{}\u00a0of\u00a0{}{}", scored, pl.lit(questions), aside)
     by_student = attempts.group_by("student", maintain_order=True).agg(said.str.join(", then "), pl.len())
     return Quiz(
         questions,
@@ -68,6 +79,7 @@ def quiz_of(answers: pl.DataFrame, log: Log) -> Quiz | None:
         missed,
         by_student["score"].to_list(),
         groups_of(missed),
+        np.isnan(marks),
     )
 
 

@@ -63,7 +63,7 @@ function acceptBox(finding, label) {
 }
 
 const CHOOSING_LISTS = {
-  accept: (finding) => data.choices && !printing && h("p", {}, acceptBox(finding, "Accept this finding")),
+  accept: (finding) => data.choices && !printing && h("div", {}, acceptBox(finding, "Accept this finding"), under("Then save your labels, under ", h("a", { href: "#findings" }, "the list of findings"), ".")),
   choosing: () =>
     data.choices
       ? h(

@@ -36,9 +36,10 @@ for (const standing of records(data.topicStandings)) {
   standing.student.topics.set(standing.topic, standing);
   standing.topic.standings.push(standing);
 }
-data.quiz?.missed.forEach((missed, place) =>
-  Object.assign(students[place], { missed: missed.map((item) => items[item]), attempts: data.quiz.attempts[place] }),
-);
+data.quiz?.attempts.forEach((attempts, place) => {
+  const [missed, blank] = [data.quiz.missed, data.quiz.blank].map((each) => each[place].map((item) => items[item]));
+  Object.assign(students[place], { missed, blank, attempts });
+});
 for (const member of records(data.members)) {
   Object.assign(member, { item: items[member.item], skill: skills[member.skill] });
   member.item.members.push(member);

@@ -62,31 +62,22 @@ function answerTable(trail) {
   });
 }
 
-const LATER = "The dot is mastery now. It can differ from the line's end, since later work on other skills also shows how able the student is.";
+const LATER = "The dot is mastery now. It can differ from the line's end, since later work also shows how able the student is.";
 
 const topicsOf = (student) =>
   table({
     noun: "topic",
     rows: weakestFirst(student.topics.values()),
-    columns: [column("Topic", (row) => row.topic.name, (_, row) => groupName(row.topic), "text wide"), ...topicStandingColumns],
+    columns: [column("Topic", (row) => row.topic.name, (_, row) => groupName(row.topic), "text wide"), ...topicStandingColumns, !ALONE && percents("The class", (row) => row.usual)],
     first: REDRAWN_ROWS,
     file: "topic_mastery.csv",
   });
 
-function studentPage(student) {
-  const trail = trailOf(student);
+function skillsOfStudent(student, trail) {
   const paths = grouped(trail ?? [], (row) => row.skill);
-  const unpractised = skills.filter((skill) => !student.standings.has(skill));
-  const counts = { stuck: student.stuck, "not yet mastered": student.learning, "with too few answers": student.too_few_answers, mastered: student.mastered };
-  const parts = Object.entries(counts).flatMap(([name, number]) => (number ? `${commas(number)} ${name}` : []));
   const line = trail?.some(({ mastery }) => mastery !== null) ? `The line is mastery after each answer, from 0 to 100%. ${LATER} ` : "";
   const ticks = data.scale.kind === "binary" ? "right answer, and one down a wrong one" : "score of half marks or more, and one down is less";
-  const marks = `${count(student.answers, "answer")}, with ${percent(student.right)} ${MARKS === "Right" ? "right" : "of the marks"}.`;
   return [
-    h("p", { class: "lead" }, data.quiz ? `Scored ${student.attempts}.` : marks, !ALONE && ` The class has ${percent(student.usual)} on the same items.`),
-    skills.length > 1 && h("p", {}, `Of ${count(student.skills, "skill")}: ${parts.join(", ")}.`),
-    student.missed?.length > 0 && [h("h2", {}, `Missed: ${count(student.missed.length, "question")}`), h("div", { class: "stacked" }, few(byName(student.missed), itemName, 20))],
-    student.topics.size > 0 && [h("h2", {}, "Topics"), topicsOf(student), [...student.topics.values()].some(({ weak }) => weak) && note(WEAK)],
     h("h2", {}, skills.length > 1 ? "Skills" : "Mastery"),
     table({
       noun: "skill",
@@ -107,6 +98,22 @@ function studentPage(student) {
       file: "mastery.csv",
     }),
     note(trail && `${line}A tick up is a ${ticks}. `, terms()),
+  ];
+}
+
+function studentPage(student) {
+  const trail = trailOf(student);
+  const unpractised = skills.filter((skill) => !student.standings.has(skill));
+  const counts = { stuck: student.stuck, "not yet mastered": student.learning, "with too few answers": student.too_few_answers, mastered: student.mastered };
+  const parts = Object.entries(counts).flatMap(([name, number]) => (number ? `${commas(number)} ${name}` : []));
+  const marks = `${count(student.answers, "answer")}, with ${percent(student.right)} ${MARKS === "Right" ? "right" : "of the marks"}.`;
+  return [
+    h("p", { class: "lead" }, data.quiz ? `Scored ${student.attempts}.` : marks, !ALONE && ` The class has ${percent(student.usual)} on the same items.`),
+    skills.length > 1 && h("p", {}, `Of ${count(student.skills, "skill")}: ${parts.join(", ")}.`),
+    student.missed?.length > 0 && [h("h2", {}, `Missed: ${count(student.missed.length, "question")}`), h("div", { class: "stacked" }, few(byName(student.missed), itemName, 20))],
+    student.blank?.length > 0 && [h("h2", {}, `Not answered: ${count(student.blank.length, "question")}`), h("div", { class: "stacked" }, few(byName(student.blank), itemName, 20))],
+    student.topics.size > 0 && [h("h2", {}, "Topics"), topicsOf(student), [...student.topics.values()].some(({ weak }) => weak) && note(WEAK)],
+    data.showsMastery && skillsOfStudent(student, trail),
     unpractised.length > 0 && [h("h2", {}, `Not practised: ${count(unpractised.length, "skill")}`), few(unpractised, link)],
     h("h2", {}, "Answers"),
     trail && answerTable(trail),

@@ -1,6 +1,6 @@
 // The class, and the students of one skill.
 
-const BLOCK = 12; // topics or skills side by side
+const BLOCK = 15; // topics or skills side by side
 const studentStyle = students.every(({ name }) => name.length <= 40) ? "text unbroken" : "text";
 const studentColumn = (studentOf) => column("Student", (row) => studentOf(row).name, (_, row) => link(studentOf(row)), studentStyle);
 const worstFirst = (standings) =>
@@ -11,7 +11,8 @@ const byName = (records) => sorted(records, { value: ({ name }) => name }, true)
 const questions = (missed) => few(byName(missed), (item) => h("span", { title: gistOf(item) }, named(item.name)), 9);
 const quizColumns = [
   column("Score", (student) => student.right, (_, student) => student.attempts),
-  column("Missed", (student) => student.missed.length, (missed, student) => (missed ? questions(student.missed) : "none")),
+  column("Missed", (student) => student.missed.length, (missed, student) => (missed ? questions(student.missed) : "none"), "text roomy"),
+  { ...column("Not answered", (student) => student.blank.length || null, (_, student) => questions(student.blank), "text roomy"), blank: "" },
 ];
 
 function standingCell({ sign, tone }, text) {
@@ -61,7 +62,8 @@ function classroom() {
     students[0].stuck > 0 && numbers("Stuck on", (student) => student.stuck),
     numbers("Mastered", (student) => student.mastered),
   ];
-  const practice = [percents(MARKS, (student) => student.right), ...(ofSkills.length ? counts : [statusColumn, proficiencyColumn].map(ofOnlySkill))];
+  const onlySkill = data.showsMastery ? [statusColumn, proficiencyColumn].map(ofOnlySkill) : [];
+  const practice = [percents(MARKS, (student) => student.right), ...(ofSkills.length ? counts : onlySkill)];
   return [
     key.length > 0 && h("p", { class: "key" }, key, h("span", {}, "An empty cell was not practised.")),
     table({
@@ -75,9 +77,9 @@ function classroom() {
       filters: [
         { title: "behind overall", test: (student) => student.behind },
         { title: "weak on a topic", test: (student) => [...student.topics.values()].some((row) => row.weak) },
-        { title: "stuck on a skill", test: (student) => student.stuck && !data.quiz },
-        { title: "nothing mastered", test: (student) => !student.mastered },
-        { title: "mastered all that they practised", test: (student) => student.mastered === student.skills },
+        { title: "stuck on a skill", test: (student) => data.showsMastery && student.stuck && !data.quiz },
+        { title: "nothing mastered", test: (student) => data.showsMastery && !student.mastered },
+        { title: "mastered all that they practised", test: (student) => data.showsMastery && student.mastered === student.skills },
       ],
       first: data.quiz ? 30 : FIRST_ROWS,
       topics: ["students", "skills"],

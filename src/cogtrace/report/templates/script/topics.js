@@ -25,14 +25,13 @@ function topicTable() {
   });
 }
 
-const WEAK = "Weak means clearly under the student's own general level, allowing for how hard the items are.";
+const WEAK = "Weak means clearly under the student's own general level, allowing for how hard the items are. Only sure cases are marked, so look at low marks too.";
 const topicStandingColumns = [
   percents(MARKS, (row) => row.right),
   numbers("Answers", (row) => row.answers),
-  percents("Proficiency", (row) => row.proficiency),
   { ...column("Against their own level", (row) => (row.weak ? row.gap : null), () => pill("weak", "worry"), "whole"), blank: "" },
 ];
-const weakestFirst = (rows) => [...rows].sort((a, b) => b.weak - a.weak || (a.weak ? a.gap - b.gap : a.proficiency - b.proficiency));
+const weakestFirst = (rows) => [...rows].sort((a, b) => b.weak - a.weak || (a.weak ? a.gap - b.gap : a.right - b.right));
 
 function topicPage(topic) {
   const right = topic.right === null ? "" : `, with ${percent(topic.right)} ${MARKS === "Right" ? "right" : "of the marks"}${ALONE ? "" : " at the first try"}`;
