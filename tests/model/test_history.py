@@ -53,9 +53,8 @@ def test_terms_are_as_defined(kind, times, seed):
     found = flat(answers.terms_under(q))
     assert_allclose(found, naive.terms(answers, q)[:, : found.shape[1]], rtol=0, atol=1e-5)
     assert found.shape[1] == (16 if times == "never fitted" else naive.TERMS)
-    assert (
-        found[:, PACE].any() == found[:, IS_FADING[: found.shape[1]]].any() == (times not in ("none", "never fitted"))
-    )
+    assert found[:, IS_FADING[: found.shape[1]]].any() == (times not in ("none", "never fitted"))
+    assert found[:, PACE].any() == (times in ("all", "some"))  # test attempts are a break apart
 
 
 @kinds
@@ -100,7 +99,7 @@ def test_norms_are_the_means_of_the_log(kind, seed):
     returns = np.concatenate([np.diff(time[own[item[own] == each]]) for own in students for each in range(5)])
     assert_allclose(answers.norms.repeats, len(returns) / (len(item) - len(returns)), rtol=0, atol=1e-12)
     assert_allclose(answers.norms.outcome, usual, rtol=0, atol=1e-12)
-    assert_allclose(answers.norms.work, np.log1p(np.minimum(pauses, 150)).mean(), rtol=0, atol=1e-12)
+    assert_allclose(answers.norms.work, np.log1p(pauses[pauses < 1800].clip(max=150)).mean(), rtol=0, atol=1e-12)
 
 
 def test_norms_are_finite_where_nobody_answered_twice():

@@ -194,7 +194,9 @@ def remember(norms: Norms, past: Past, item: int, outcome: float, time: float, s
         past.overall[term] = decay * past.overall[term] + (1 - decay) * surprise
     if count:
         seconds = time - past.overall[_TIME]
-        work = 0.0 if math.isnan(seconds - norms.work) else _log_work(seconds) - norms.work
+        # A break says nothing of how long the answer after it took. Released models were fitted as if it did.
+        unknown = math.isnan(seconds - norms.work) or (seconds >= BREAK and not len(norms.released))
+        work = 0.0 if unknown else _log_work(seconds) - norms.work
         past.overall[PACE] = _PACE_DECAY * past.overall[PACE] + (1 - _PACE_DECAY) * work
     if not count or math.isnan(past.overall[_LATEST_TIME]) or time > past.overall[_LATEST_TIME]:
         past.overall[_LATEST_TIME] = time
@@ -278,6 +280,7 @@ def norms_of(offsets: Ints, item: Ints, outcome: Floats, time: Floats | None, ga
     if time is None:
         return norms
     seconds = np.delete(np.diff(time), offsets[1:-1] - 1)
+    seconds = seconds[seconds < BREAK]
     work = float(np.log1p(seconds.clip(0, _LONGEST_WORK)).sum() / max(len(seconds), 1))
     among_few = (np.bincount(item) - students)[students < _SHARING_STUDENTS].sum()
     return norms._replace(work=work, shared=bool(among_few < len(item) / 3))
