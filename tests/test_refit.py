@@ -154,6 +154,20 @@ def test_one_item_with_the_label_of_a_later_unit_does_not_take_that_unit_with_it
     assert model.changes_.filter(change="new item")["item"].to_list() == [f"i{n:03}" for n in range(3, 24, 4)]
 
 
+def test_a_column_of_skills_that_names_none_of_the_models_is_not_used(course):
+    one = CognitiveTracer(skills=1).fit(students(course, 0, 20).filter(ITEM < 12))
+    later = students(course, 20, 25).filter(ITEM >= 12).rename({"topic": "skill"})
+    assert CognitiveTracer(from_model=one).fit(later).summary_["skills"] == 1
+
+
+def test_a_refit_does_not_make_a_map_that_would_not_repeat_look_stronger(course):
+    first = CognitiveTracer().fit(students(course, 0, 200))
+    assert first.summary_["verdict"]["strength"] == "strong"
+    first._fitted.summary["verdict"] |= {"strength": "weak", "repeatability": 0.3}
+    verdict = refit(first, students(course, 0, 200)).summary_["verdict"]
+    assert (verdict["strength"], verdict["repeatability"]) == ("weak", None)
+
+
 def test_a_label_with_no_answers_is_named():
     with pytest.warns(CogtraceWarning, match="No answered item has the label 'later'"):
         CognitiveTracer(labels={"i000": "now", "x": "later"}, keep_labels=True).fit(log_of(2, 1, students=2))

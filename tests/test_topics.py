@@ -94,7 +94,8 @@ def test_an_edited_copy_of_the_table_renames_topics_and_refits_keep_the_names(do
 def test_items_without_a_given_topic_join_their_neighbours():
     log = log_of(24, 1, students=20, answers=16, unit=np.arange(24) % 2)
     log = log.with_columns(unit=pl.when(ITEM >= 4).then(pl.format("unit {}", ITEM % 2)))
-    model = CognitiveTracer(**ONE_SKILL, topics="unit").fit(log)
+    with pytest.warns(cogtrace.CogtraceWarning, match="leave out 4 of the 24 items"):
+        model = CognitiveTracer(**ONE_SKILL, topics="unit").fit(log)
     assert topics_of(model) == {f"i{item:03}": f"unit {item % 2}" for item in range(24)}
     assert model.topics_.filter(ITEM < 4)["confidence"].is_between(0.5, 1, "none").all()
 

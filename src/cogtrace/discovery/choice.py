@@ -43,7 +43,7 @@ def choose(job: Job, everyone: Evidence) -> Choice:
         return Choice(given[0] if given else _ONE)
 
     tried = Scores(job, everyone, searching=not settled)
-    tried.add("Fitting the given maps", [_ONE, *given])
+    tried.add("Fitting one skill", [_ONE, *given])
     standing = min(given, key=lambda each: tried[each].loss, default=None if job.skills else _ONE)
     rivals = [] if settled else _explore(tried, standing)
     needed = critical_value(tried[_ONE], list(tried.values()))

@@ -38,7 +38,7 @@ def revised(job: Job, evidence: Evidence, rng: np.random.Generator) -> tuple[Dra
     q = with_rows(start.q, told, job.combine or "all")
 
     believed = has_row | (np.arange(q.items) < old.items)
-    stay = np.append(logit(confidence.clip(0.5, _SUREST)), np.zeros(len(new))) * memory.share
+    stay = np.append(logit(confidence.clip(1e-9, _SUREST)), np.zeros(len(new))) * memory.share
     stay[has_row] = LABEL_ODDS
     unanswered = believed & (evidence.answers.item_counts == 0)
     stay[held | unanswered | (np.diff(q.offsets) > 1) | (1 < old.skills == old.items)] = np.inf

@@ -133,7 +133,9 @@ def fitted_from(found: Found, earlier: Fitted | None, obstacle: str | None = Non
     if found.refit and earlier is not None and earlier.checks is not None:  # whichever rests on more students
         theirs = np.pad(earlier.checks, ((0, 0), (0, q.items - earlier.checks.shape[1])))
         checks = np.where(theirs[STUDENTS] > checks[STUDENTS], theirs, checks)
-    summary["warnings"] += _about_flags(checks, given.items)
+    summary["warnings"] += _about_flags(checks, given.items) + _about_topics(
+        found.topics.stated, given.items[: q.items]
+    )
     topic, topic_names = _named_topics(found, clues, earlier)
     fitted = Fitted(
         items=given.items[: q.items],
@@ -233,6 +235,17 @@ def _with_changes(fitted: Fitted, earlier: Fitted, refit: Refit | None, obstacle
 def _about_flags(checks: Floats, items: pl.Series) -> list[str]:
     worse = items.gather(np.flatnonzero(checks[FLAG] == 1)).to_list()
     return [f"On {listed(worse, _NAMED)}, {FLAGS[1]}. Check the answer key."] if worse else []
+
+
+def _about_topics(stated: pl.DataFrame | None, items: pl.Series) -> list[str]:
+    """Return a warning if the user's topics leave items out, which a mistyped id also does."""
+    left_out = [] if stated is None else items.filter(~items.is_in(stated["item"].implode())).to_list()
+    if not left_out:
+        return []
+    return [
+        f"Your topics leave out {len(left_out):,} of the {len(items):,} items ({listed(left_out, _NAMED)}). "
+        "Each was put with its neighbours: check it in topics.csv."
+    ]
 
 
 def _with_unanswered(fitted: Fitted, given: Given, stated: pl.DataFrame | None) -> Fitted:

@@ -61,11 +61,11 @@ def name_groups(
     taken = {*names.values(), *(() if earlier is None else earlier.names)}
     wanted = {} if len(names) == groups else _wanted(group, members, clues, taken)
     order, stage = course_order(group, groups, clues.places)
-    numbered = (f"{noun} {number:0{len(str(groups))}}" for number in count(1))
-    used_numbers = {name.partition(" (")[0] for name in taken}
+    used = {int(found[1]) for name in taken if (found := re.fullmatch(rf"{noun} (\d+)( \(.*)?", name))}
+    numbered = (f"{noun} {number:0{len(str(groups))}}" for number in count(1) if number not in used)
     for each in order:
         if each not in names and each not in wanted:
-            wanted[each] = next(name for name in numbered if name not in used_numbers) + stage[each]
+            wanted[each] = next(numbered) + stage[each]
     repeats: Counter[str] = Counter()
     for each in np.argsort(-members.sum(axis=0), kind="stable").tolist():
         while each not in names:

@@ -53,6 +53,10 @@ def skill_verdict(found: Found) -> dict[str, Any]:
     elif comparison.reported.beats(comparison.one_skill, comparison.critical_value):
         gain = comparison.reported.gain_over(comparison.one_skill)
         strength = _strength(gain.mean / (gain.standard_error or 1e-12) - comparison.critical_value, repeatability)
+        if found.refit and discovery.continued is not None and set(sources) - {LABELS, TEXT}:
+            # Whether the map repeats is not measured again, so it is no better supported than it was.
+            earlier = found.refit.summary["verdict"]["strength"]
+            strength = max(strength, earlier if earlier in _STRENGTHS else "weak", key=list(_STRENGTHS).index)
         sentences = [f"There is {strength} evidence for these skills, which predict new students better than one does."]
     else:
         strength, sentences = "none", [f"These {skills:,} skills predict new students no better than one skill does."]
@@ -90,7 +94,7 @@ def topic_verdict(found: Found) -> dict[str, Any]:
             tested = found.job.answers.students >= FEWEST_STUDENTS
             strength = "none" if tested else "untested"
             cause = (
-                "Nothing in this log sets groups of items apart"
+                "Neither the answers nor their order surely set groups of items apart"
                 if tested
                 else "Too few students answered to group items"
             )

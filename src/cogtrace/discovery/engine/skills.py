@@ -15,6 +15,7 @@ from cogtrace.discovery.engine.draft import Draft
 from cogtrace.discovery.engine.items import item_gains, neighbour_priors, refitted
 from cogtrace.discovery.engine.prior import PRICE, SKILL_COST, SKILL_ODDS, Prior
 from cogtrace.discovery.evidence import ANSWERS, ROUGH, Evidence
+from cogtrace.discovery.graphs import pooled
 from cogtrace.model.arrays import Flags, Floats, Ints, sums_by
 from cogtrace.model.edits import Edits
 from cogtrace.model.parameters import Parameters
@@ -112,7 +113,11 @@ def _best_cuts(
     if by_difficulty:
         leaves = sums_by(evidence.answers.item, evidence.residual(draft.parameters), q.items) < 0
     else:
-        leaves = halves(evidence.residual_graph(draft.parameters, within=group), group, rng) > 0
+        graph = evidence.residual_graph(draft.parameters, within=group)
+        if prior.neighbours.power and not prior.believed.any():
+            # Clusters may fuse skills of different units. A chain follows those in turn, and leaves no residuals.
+            graph = pooled([graph, prior.neighbours.graph])
+        leaves = halves(graph, group, rng) > 0
     sides, fine = np.array([whole, first + number[whole]]), draft
     before = evidence.item_likelihoods(draft.parameters)
 

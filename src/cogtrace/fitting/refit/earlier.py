@@ -143,7 +143,8 @@ def _stated_skills(earlier: Earlier, log: Log) -> pl.DataFrame | None:
         return None
     table, named = labels.table, pl.col("skill").is_in(earlier.skills.implode())
     known = table.filter(pl.col("item").is_in(earlier.items.implode()))
-    if log.reading.layout != EXPORT.name and 2 * len(known.filter(named)) < len(known):
+    names_others = 2 * len(known.filter(named)) < len(known) or table.filter(named).is_empty()
+    if log.reading.layout != EXPORT.name and names_others:
         return None
     return table
 
