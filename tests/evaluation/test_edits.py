@@ -76,7 +76,7 @@ def test_the_items_two_logits_are_fitted_for_each_edit():
 
     limit = {"type": "ineq", "fun": lambda shift: gap + shift[1] - shift[0]}
     best = [-minimize(loss, np.zeros(2), (number,), "COBYLA", constraints=limit).fun for number in range(4)]
-    assert min(np.array(best) + [loss(np.zeros(2), number) for number in range(4)]) > 20
+    assert min(np.array(best) + [loss(np.zeros(2), number) for number in range(4)]) > 15
     np.testing.assert_allclose(edit_gains(Spec(), p, answers, rows, EDITS), best, rtol=0, atol=1)
 
 

@@ -40,7 +40,7 @@ def corrections(
     q = label_map(evidence, _first_places(evidence, found), conjunctive)._replace(conjunctive=conjunctive)
     questioned = labelled & (evidence.answers.item_counts >= FEWEST_ANSWERS)
     stay = np.where(labelled & ~questioned, np.inf, LABEL_ODDS)
-    prior = Prior(labelled, stay, neighbours_of(evidence, q, questioned), several=True)
+    prior = Prior(labelled, stay, neighbours_of(evidence, q, questioned), several=True, thorough=True)
 
     draft = refitted(evidence, draft_of(evidence.fit_map(q)), _CONVERGED)
     if classic is None:

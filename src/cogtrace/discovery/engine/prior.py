@@ -45,6 +45,7 @@ class Prior(NamedTuple):
     margin: float = 0.0  # the log odds by which another row must beat a believed one
     several: bool = False  # whether an item may add a skill or drop one
     counted: bool = False  # whether the skills are given, so that none is split, merged or emptied
+    thorough: bool = False  # whether splits and merges that start badly are still followed up
 
 
 def neighbours_of(evidence: Evidence, q: SkillMap, among: Flags | None = None) -> Neighbours:

@@ -54,7 +54,7 @@ def merge(evidence: Evidence, prior: Prior, draft: Draft, held: Ints | None = No
             break
         draft, more = _merge_pairs(evidence, prior, draft, pairs)
         made += more
-        if not (more or prior.several):  # only an audit owes every label a try with each partner
+        if not (more or prior.thorough):
             break
     return draft, made
 
@@ -125,7 +125,7 @@ def _best_cuts(
         fine = refitted(evidence, draft._replace(parameters=fine.parameters).split(skills, leaves), _TRIAL)
         crossing, flattery = _sides(evidence, prior, fine.parameters, item, *np.where(leaves[item], sides[::-1], sides))
         gain = sums_by(number[whole], (evidence.item_likelihoods(fine.parameters) - before)[item])
-        if not (rounds_left and (crossing & (gain > 0)[number[whole]]).any()):
+        if not (rounds_left and (crossing & (prior.thorough | (gain > 0))[number[whole]]).any()):
             break
         leaves[item] ^= crossing
 
