@@ -186,9 +186,9 @@ def test_overlapping_logs_give_the_results_of_the_whole(run, tmp_path):
     log.filter(turn < 30).write_csv("first.csv")
     log.filter(turn >= 20).rename({"student": "user_id", "correct": "score"}).write_parquet("second.parquet")
     run("fit", "log.csv", "-o", "whole", *KEPT)
-    assert "400 of the 1,200 answers" in run("fit", "first.csv", "second.parquet", "--overlap", "-o", "both", *KEPT).out
+    assert "400 answers in second" in run("fit", "first.csv", "second.parquet", "--overlap", "-o", "both", *KEPT).out
     assert json.loads(Path("both/summary.json").read_text())["shared_answers"] == 400
-    run("mastery", "whole/model.cogtrace", "first.csv", "second.parquet", "-o", "mastery.csv")
+    run("mastery", "whole/model.cogtrace", "first.csv", "second.parquet", "--overlap", "-o", "mastery.csv")
     assert len({Path(folder, "mastery.csv").read_bytes() for folder in ("whole", "both", ".")}) == 1
     assert "would overwrite" in run("predict", MODEL, "log.csv", "first.csv", "-o", "first.csv", status=2).err
 
