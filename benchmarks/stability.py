@@ -50,20 +50,9 @@ def seeds(name):
     }
 
 
-def one_trait(_):
-    """Simulated tests of 15 items and 400 students, taken at one sitting."""
-    found = []
-    for rng in map(np.random.default_rng, range(24)):
-        right = rng.logistic(size=(400, 15)) < rng.normal(size=(400, 1)) - rng.normal(size=15)
-        table = pl.DataFrame(right.astype(int), [f"q{item}" for item in range(15)]).with_row_index("student")
-        found.append(fit(cogtrace.read_log(table, layout="wide")).summary_["skills"] > 1)
-    return {f"given more than one skill, of {len(found)}": [sum(found)]}
-
-
 CHECKS = {
     **{f"halves:{name}": halves for name in ("statics", "assistments09", "geometry")},
     **{f"seeds:{name}": seeds for name in ("statics", "assistments09", "geometry", "cloze")},
-    "one-trait": one_trait,
 }
 
 

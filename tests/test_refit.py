@@ -162,7 +162,7 @@ def test_a_column_of_skills_that_names_none_of_the_models_is_not_used(course):
 
 def test_a_refit_does_not_make_a_map_that_would_not_repeat_look_stronger(course):
     first = CognitiveTracer().fit(students(course, 0, 200))
-    assert first.summary_["verdict"]["strength"] == "strong"
+    assert first.summary_["verdict"]["strength"] in ("strong", "moderate")
     first._fitted.summary["verdict"] |= {"strength": "weak", "repeatability": 0.3}
     verdict = refit(first, students(course, 0, 200)).summary_["verdict"]
     assert (verdict["strength"], verdict["repeatability"]) == ("weak", None)

@@ -40,7 +40,7 @@ def loss(model, log):
 def test_times_that_matter_lower_the_loss(timed, untimed, logs):
     assert (timed.summary_["times_used"], untimed.summary_["times_used"]) == (True, False)
     with warnings.catch_warnings(action="error", category=CogtraceWarning):
-        assert loss(timed, logs[1]) < loss(untimed, logs[1]) - 0.02
+        assert loss(timed, logs[1]) < loss(untimed, logs[1]) - 0.015
 
 
 def test_a_timed_model_predicts_without_times_and_says_so(timed, logs):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cogtrace.logs import Log, read_log
     from cogtrace.report.report import Report
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CognitiveTracer",
     "CogtraceWarning",

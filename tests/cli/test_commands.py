@@ -190,7 +190,9 @@ def test_overlapping_logs_give_the_results_of_the_whole(run, tmp_path):
     assert json.loads(Path("both/summary.json").read_text())["shared_answers"] == 400
     run("mastery", "whole/model.cogtrace", "first.csv", "second.parquet", "--overlap", "-o", "mastery.csv")
     assert len({Path(folder, "mastery.csv").read_bytes() for folder in ("whole", "both", ".")}) == 1
-    assert "would overwrite" in run("predict", MODEL, "log.csv", "first.csv", "-o", "first.csv", status=2).err
+    assert (
+        "would overwrite" in run("predict", MODEL, "log.csv", "first.csv", "--overlap", "-o", "first.csv", status=2).err
+    )
 
 
 def test_hidden_ids_are_in_no_file(run, tmp_path):

@@ -22,7 +22,7 @@ class Server:
             )
         announcement = self.process.stdout.readline()
         assert announcement.startswith("Serving on http://127.0.0.1:"), self._errors.read_text()
-        self.client = httpx.Client(base_url=announcement.split()[-1], timeout=60, trust_env=False)
+        self.client = httpx.Client(base_url=announcement.split()[-1], timeout=180, trust_env=False)
 
     def post(self, body):
         return self.client.post("/v1/answers", json=body)

@@ -57,7 +57,7 @@ def choose(job: Job, everyone: Evidence) -> Choice:
     if tried[reported].skills == 1 and reported not in given:
         reported = _ONE
 
-    groupings = [each for each in rivals if tried.groups_items(each)]
+    groupings = [each for each in tried if tried.groups_items(each) and not each.is_edited]
     grouping = tried.best(groupings) if groupings and reported.kind == EACH_ITEM else None
     if not job.spec.classic:
         plain = min((each for each in tried if not each.is_edited), key=lambda each: tried[each].loss)

@@ -22,7 +22,8 @@ from cogtrace.model.skillmap import one_hot
 
 GIVEN, SKILLS = "given", "skills"  # as sources
 _RUNS = 4
-_LEAST_SHARE = 0.5  # of the repeatability of two groups, for many to be preferred
+_NOISE = 0.15  # the repeatability under which many groups are mostly noise
+_SETTLED_SKILLS = 0.5  # the repeatability from which topics do not cut across skills
 
 
 class Topics(NamedTuple):
@@ -59,6 +60,8 @@ def find_topics(evidence: Evidence, skills: Discovery, seed: int) -> Topics:
         return found._replace(sources=[LABELS], by_label=True)
     given = [TEXT] if TEXT in evidence.sources else []
     unit = skill = q.main_skills() if skills.grouped is None else skills.grouped
+    if skills.repeatability is not None and skills.repeatability < _SETTLED_SKILLS:
+        unit = np.zeros(q.items, int)
     if labels is not None and labels.shape[1] > 1:
         given, unit = [LABELS, *given], evidence.hints.main_labels
 
@@ -110,8 +113,10 @@ def _best_of_students(evidence: Evidence, halves: list[Evidence], rng: np.random
         if counts and all(by_order.merit > each.merit for each in passed):
             return by_order
     passed = [_tested(each.candidate, halves, rng) for each in passed]
-    # Many groups say more than two, unless they are largely noise.
-    return next((each for each in passed if each.repeatability >= _LEAST_SHARE * passed[-1].repeatability), None)
+    # Many groups say more than two, if they repeat.
+    if passed and passed[0].repeatability >= _NOISE:
+        return passed[0]
+    return max(passed, key=lambda each: each.repeatability, default=None)
 
 
 def _tested(candidate: Candidate, halves: list[Evidence], rng: np.random.Generator) -> _Tested:
