@@ -120,20 +120,6 @@ def initial(spec: Spec, q: SkillMap, answers: Answers) -> Parameters:
     )
 
 
-def remapped(old: Parameters, q: SkillMap) -> Parameters:
-    """A start for another map of the same items: skills inherit from their items, and items stay as hard."""
-    before, after = old.q.main_skills(), q.main_skills()
-
-    def inherited(values: Floats, typical: Floats) -> Floats:
-        sums = np.column_stack([np.bincount(after, column, q.skills) for column in values[before].T])
-        sizes = np.bincount(after, minlength=q.skills)[:, None]
-        return np.where(sizes > 0, sums / np.maximum(sizes, 1), typical)
-
-    level = inherited(old.level, old.typical_level)
-    deviation = old.deviation if old.classic else old.deviation + old.level[before] - level[after]
-    return old._replace(q=q, level=level, deviation=deviation, rates=inherited(old.rates, old.typical_rates))
-
-
 def with_items(old: Parameters, skill: Ints) -> Parameters:
     """Append items of ordinary ease, each in the skill given. Skills that the map lacks are typical ones."""
     q, count, profiles = old.q, len(skill), old.profiles
