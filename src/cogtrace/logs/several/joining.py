@@ -182,7 +182,7 @@ def _count_once(parts: list[Part], number: int, overlap: bool | None, remarks: _
         unmatched = unmatched.filter(~pl.col("at").is_in(pairs["at_later"].implode()))
         yield pairs.select(row="row_later", earlier="row")
         # The copy that stays has the better place: in the log with finer times, or in the one that holds the other.
-        is_finer = earlier.kind is not None and (later.kind is None or earlier.grain < later.grain)
+        is_finer = earlier.kind is not None and (later.kind is None or earlier.precision < later.precision)
         loser, lost = at, pairs["at"]
         if is_finer or len(pairs) == len(later.answers) < len(earlier.answers):
             newer = pairs.select("at", row="row_later", outcome="outcome_later")

@@ -40,17 +40,17 @@ class Part(NamedTuple):
     name: str
     answers: pl.DataFrame
     kind: str | None
-    grain: int
+    precision: int
     """The seconds to which dates were cut."""
 
 
 def part_of(log: Log, number: int, students: pl.Series, items: pl.Series, before: tuple[int, int]) -> Part:
     """The log, with the codes of all the logs' ids. `before` counts the answers and the rows of those before it."""
     stamps = log.order if log.time is None else log.time
-    kind, grain = None if stamps is None else f"by {key(' '.join(log.reading.columns.get('time', ())))}", 1
+    kind, precision = None if stamps is None else f"by {key(' '.join(log.reading.columns.get('time', ())))}", 1
     if stamps is not None and log.is_dated:
         stamps = np.where(stamps == 0, np.nan, stamps)  # a student with no times at all
-        kind, grain = (
+        kind, precision = (
             DATES,
             next((each for each in (_DAY, _MINUTE) if not (np.nan_to_num(stamps).round(3) % each).any()), 1),
         )
@@ -68,27 +68,29 @@ def part_of(log: Log, number: int, students: pl.Series, items: pl.Series, before
         stamp=pl.lit(None, pl.Float64) if stamps is None else pl.Series(stamps, dtype=pl.Float64).fill_nan(None),
         id=pl.lit(None, pl.String) if ids is None else ids.take(log.row - 1).text(),
     )
-    return Part(log.reading.source, answers, kind, grain)
+    return Part(log.reading.source, answers, kind, precision)
 
 
 def shared(earlier: Part, later: Part, overlap: bool | None) -> pl.DataFrame:
     """The pairs of answers that are one, by `at` and `at_later`. `overlap` settles what the logs leave open."""
     one, other = _meeting(earlier.answers, later.answers, ["student"])
     records = _paired(one.drop_nulls("id"), other.drop_nulls("id"), pl.col("id"))
-    stamp, grain, are_dated = (
+    stamp, precision, are_dated = (
         pl.col("stamp").round(3),
-        max(earlier.grain, later.grain),
+        max(earlier.precision, later.precision),
         earlier.kind == later.kind == DATES,
     )
-    is_exact = are_dated and grain < _DAY
+    is_exact = are_dated and precision < _DAY
     if is_exact and not overlap and 2 * one["stamp"].n_unique() < one["student"].n_unique():  # A class has one time.
-        is_exact = are_copies(_paired(one, other, stamp // grain)) is not False
+        is_exact = are_copies(_paired(one, other, stamp // precision)) is not False
     for outcome in ([pl.col("outcome").round(9)], []) if is_exact else ():
         # In one minute, another outcome may be a retry. It is a correction only in logs that are known to overlap.
-        for shift in (0, grain / 2) if outcome or grain == 1 or len(records) else ():  # Times were cut, or rounded.
+        for shift in (
+            (0, precision / 2) if outcome or precision == 1 or len(records) else ()
+        ):  # Times were cut, or rounded.
             rest = _without(one.drop_nulls("stamp"), other.drop_nulls("stamp"), records)
-            if not shift or any(each.select((stamp % grain == 0).all()).item() for each in rest):
-                records = pl.concat([records, _paired(*rest, (stamp + shift) // grain, *outcome)])
+            if not shift or any(each.select((stamp % precision == 0).all()).item() for each in rest):
+                records = pl.concat([records, _paired(*rest, (stamp + shift) // precision, *outcome)])
     if one["id"].count() and other["id"].count():  # Answers that both have ids are told apart by those.
         one, other = (each.filter(pl.col("id").is_null()) for each in (one, other))
     one, other = _without(one, other, records)
@@ -104,13 +106,13 @@ def shared(earlier: Part, later: Part, overlap: bool | None) -> pl.DataFrame:
 
 def _candidates(earlier: Part, later: Part, one: _Answers, other: _Answers) -> Iterator[tuple[pl.DataFrame, bool, str]]:
     """Pairs that may be the same answers, whether that is proven, and why they may be."""
-    stamp, grain = pl.col("stamp"), max(earlier.grain, later.grain)
+    stamp, precision = pl.col("stamp"), max(earlier.precision, later.precision)
     if earlier.kind is not None and earlier.kind == later.kind:
         timed = one.drop_nulls("stamp"), other.drop_nulls("stamp")
-        if earlier.kind != DATES or grain == _DAY:
-            pairs, doubt = _paired(*timed, stamp // grain), "they have the same day or number, but no exact time"
+        if earlier.kind != DATES or precision == _DAY:
+            pairs, doubt = _paired(*timed, stamp // precision), "they have the same day or number, but no exact time"
         else:
-            pairs, doubt = _in_another_zone(*timed, grain), "their times differ as if by a time zone"
+            pairs, doubt = _in_another_zone(*timed, precision), "their times differ as if by a time zone"
         if len(pairs) and (are_same := are_copies(pairs)) is not False:
             yield pairs, bool(are_same), doubt
         if earlier.kind == DATES:
@@ -170,11 +172,13 @@ def are_copies(pairs: pl.DataFrame) -> bool | None:
     return False if found > max(2, _DIFFERENT * by_chance) else None
 
 
-def _in_another_zone(one: _Answers, other: _Answers, grain: int) -> pl.DataFrame:
+def _in_another_zone(one: _Answers, other: _Answers, precision: int) -> pl.DataFrame:
     """The pairs whose times are whole quarters of an hour apart, if they are most of what both logs then span."""
     shift = pl.col("stamp_later") - pl.col("stamp")
-    pairs = _paired(one, other, pl.col("stamp") // grain * grain % _ZONE_STEP).filter(shift.abs() <= _FARTHEST_ZONE)
-    pairs = pairs.filter((shift - shift.median()).abs() < 3600 + grain)  # Summer time may begin in between.
+    pairs = _paired(one, other, pl.col("stamp") // precision * precision % _ZONE_STEP).filter(
+        shift.abs() <= _FARTHEST_ZONE
+    )
+    pairs = pairs.filter((shift - shift.median()).abs() < 3600 + precision)  # Summer time may begin in between.
     moved = other["stamp"] - (pairs.select(shift.median()).item() or 0)
     within = moved.is_between(one["stamp"].min(), one["stamp"].max()).sum() if len(one) else 0
     return pairs if len(pairs) >= max(2, within / 2) else pairs.clear()
